@@ -1,0 +1,1 @@
+"""The `earmark` command. Heavy modules are imported inside commands, to start quickly."""
