@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import soxr
@@ -20,14 +20,21 @@ MAX_DURATION_S = 1800
 MAX_START_S = 12 * 3600
 MAX_CHANNELS = 16
 MIN_RATE_HZ, MAX_RATE_HZ = 4000, 384_000
+
+
+class Encoding(NamedTuple):
+    subtype: str
+    n_bytes: int
+
+
 ENCODINGS = {
-    "s16le": "PCM_16",
-    "s24le": "PCM_24",
-    "s32le": "PCM_32",
-    "f32le": "FLOAT",
-    "u8": "PCM_U8",
-    "mulaw": "ULAW",
-    "alaw": "ALAW",
+    "s16le": Encoding("PCM_16", 2),
+    "s24le": Encoding("PCM_24", 3),
+    "s32le": Encoding("PCM_32", 4),
+    "f32le": Encoding("FLOAT", 4),
+    "u8": Encoding("PCM_U8", 1),
+    "mulaw": Encoding("ULAW", 1),
+    "alaw": Encoding("ALAW", 1),
 }
 _CHANNELS_KEPT_S = 120
 
@@ -97,8 +104,7 @@ def decode(
             )
         mixed.append(downmix(block))
     if not n_samples:
-        where = f" after `start` ({selection.start:g} s)" if selection.start else ""
-        raise UnusableAudioError("empty_audio", f"The file holds no audio{where}.")
+        raise no_audio(selection)
     opening = [block for block in opening if block.shape[1] == opening[0].shape[1]]
     return Audio(np.concatenate(mixed), np.concatenate(opening) if opening else None)
 
@@ -108,9 +114,9 @@ def decode_blocks(source: Source, selection: Selection = WHOLE) -> Iterator[Floa
     first = round(selection.start * SAMPLE_RATE_HZ)
     last = math.inf if selection.end is None else selection.end * SAMPLE_RATE_HZ
     position = 0
-    with _open(source) as file:
+    with open_source(source) as file:
         if selection.sample_rate and selection.encoding:
-            subtype = ENCODINGS[selection.encoding.lower()]
+            subtype = ENCODINGS[selection.encoding.lower()].subtype
             blocks = read_headerless(file, selection.sample_rate, subtype, selection.channels)
         else:
             blocks = read_blocks(file)
@@ -121,6 +127,11 @@ def decode_blocks(source: Source, selection: Selection = WHOLE) -> Iterator[Floa
             position += len(block)
             if position >= last:
                 return
+
+
+def no_audio(selection: Selection) -> UnusableAudioError:
+    where = f" after `start` ({selection.start:g} s)" if selection.start else ""
+    return UnusableAudioError("empty_audio", f"The file holds no audio{where}.")
 
 
 def downmix(block: Floats) -> Floats:
@@ -137,7 +148,7 @@ def downmix(block: Floats) -> Floats:
     return block @ weights.astype(np.float32)
 
 
-def _open(source: Source) -> AbstractContextManager[BinaryIO]:
+def open_source(source: Source) -> AbstractContextManager[BinaryIO]:
     if isinstance(source, bytes):
         return io.BytesIO(source)
     if not isinstance(source, str | os.PathLike):

@@ -1,9 +1,11 @@
 """Finding recordings in folders as people keep them."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from earmark.audio.sheets import Clip, read_sheet
 from earmark.errors import InvalidInputError
 
 # Audio is judged by content, so only what is plainly something else is passed over.
@@ -35,22 +37,40 @@ def audio_files(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
-def labelled_files(roots: Iterable[Path]) -> dict[str, list[Path]]:
-    """Each subfolder's name, with its recordings. Equal names under several roots are merged."""
-    groups: dict[str, list[Path]] = {}
-    for root in roots:
-        if not root.is_dir():
-            raise InvalidInputError("not_a_folder", f"{root} is not a folder.")
-        children = [child for child in sorted(root.iterdir()) if not _is_clutter(child.name)]
-        if loose := [child.name for child in children if not child.is_dir()]:
+def labelled_clips(paths: Iterable[Path], pattern: str | None = None) -> list[Clip]:
+    """From CSV sheets, and from folders laid out as <label>/<file> or <label>/<source>/<file>.
+
+    `pattern` is a regular expression whose groups `source` and `fold` are found in file names.
+    """
+    try:
+        naming = re.compile(pattern or "")
+    except re.error as error:
+        raise InvalidInputError("invalid_field", f"The pattern is not valid: {error}.") from error
+    clips: list[Clip] = []
+    for path in paths:
+        if path.is_dir():
+            clips += _folder_clips(path, naming)
+        elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
+            clips += read_sheet(path)
+        else:
+            raise InvalidInputError("not_a_folder", f"{path} is neither a folder nor a CSV file.")
+    if not clips:
+        raise InvalidInputError("no_recordings", "No subfolder holds a recording.")
+    return clips
+
+
+def _folder_clips(root: Path, naming: re.Pattern[str]) -> Iterator[Clip]:
+    for file in audio_files([root]):
+        label, *below = file.relative_to(root).parts
+        if not below:
             raise InvalidInputError(
                 "unlabelled_file",
-                f"{root / loose[0]} has no name to go by. Put each recording in a subfolder "
-                "named after its speaker or class.",
+                f"{file} has no name to go by. Put each recording in a subfolder named after its "
+                "speaker or class.",
             )
-        for child in children:
-            if files := audio_files([child]):
-                groups.setdefault(child.name, []).extend(files)
-    if not groups:
-        raise InvalidInputError("no_recordings", "No subfolder holds a recording.")
-    return groups
+        if not (match := naming.search(file.name)):
+            raise InvalidInputError("invalid_field", f"The pattern does not match {file.name}.")
+        groups = match.groupdict()
+        yield Clip(
+            file, label, groups.get("source") or f"{label}/{below[0]}", fold=groups.get("fold")
+        )

@@ -25,16 +25,18 @@ class Block(NamedTuple):
 
 
 def read_blocks(file: BinaryIO) -> Iterator[Block]:
+    file.seek(0)
     magic = file.read(4)
     if not magic:
         raise UnusableAudioError("empty_audio", "The file is empty. Send a recording.")
-    file.seek(0)
-    sound = _open_pcm(file) if magic in _PCM_CONTAINERS else None
+    sound = _open_sound(file) if magic in _PCM_CONTAINERS else None
     return _read_media(file) if sound is None else _read_sound(sound)
 
 
 def read_headerless(file: BinaryIO, rate_hz: int, subtype: str, channels: int) -> Iterator[Block]:
-    return _read_sound(soundfile.SoundFile(file, "r", rate_hz, channels, subtype, "LITTLE", "RAW"))
+    file.seek(0)
+    sound = soundfile.SoundFile(_Nameless(file), "r", rate_hz, channels, subtype, "LITTLE", "RAW")
+    return _read_sound(sound)
 
 
 def _damaged(reason: str) -> UnusableAudioError:
@@ -43,10 +45,11 @@ def _damaged(reason: str) -> UnusableAudioError:
     )
 
 
-def _open_pcm(file: BinaryIO) -> soundfile.SoundFile | None:
+def _open_sound(file: BinaryIO) -> soundfile.SoundFile | None:
     """libsndfile is the quickest for WAV and AIFF. None leaves the file to FFmpeg."""
+    file.seek(0)
     try:
-        sound = soundfile.SoundFile(file)
+        sound = soundfile.SoundFile(_Nameless(file), "r")
     except soundfile.LibsndfileError:
         return None
     if sizes := re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info):
@@ -78,6 +81,10 @@ def _read_media(file: BinaryIO) -> Iterator[Block]:
     try:
         container = av.open(_Nameless(file), "r", options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
+        # libsndfile takes some headers that FFmpeg will not, such as Ogg with stray comments.
+        if (sound := _open_sound(file)) is not None:
+            yield from _read_sound(sound)
+            return
         raise NotAudioError(
             "not_audio",
             "This is not audio in a known format, or its header is cut off. Send WAV, FLAC, MP3, "
@@ -113,7 +120,7 @@ def _to_float(samples: np.ndarray) -> Floats:
 
 
 class _Nameless:
-    """Hides the file's name, which FFmpeg would take as a hint to its format."""
+    """Hides the file's name, which the libraries would take as a hint to its format."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.read, self.tell, self._file = file.read, file.tell, file

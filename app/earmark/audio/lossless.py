@@ -1,0 +1,29 @@
+"""How enrolment and example audio is kept: 24-bit FLAC at the working rate."""
+
+import hashlib
+import io
+
+import numpy as np
+import soundfile
+
+from earmark.audio import SAMPLE_RATE_HZ, Floats
+
+
+def to_flac(samples: Floats) -> bytes:
+    """Audio beyond full scale is halved until it fits, which costs no precision."""
+    peak = float(np.abs(samples).max())
+    scale = 2.0 ** (23 - np.ceil(np.log2(max(peak, 1))))
+    codes = np.rint(samples * scale).clip(-(2**23), 2**23 - 1).astype(np.int32) << 8
+    buffer = io.BytesIO()
+    soundfile.write(buffer, codes, SAMPLE_RATE_HZ, "PCM_24", format="FLAC", compression_level=0.2)
+    return buffer.getvalue()
+
+
+def from_flac(content: bytes) -> Floats:
+    samples: Floats = soundfile.read(io.BytesIO(content), dtype="float32")[0]
+    return samples
+
+
+def digest(samples: Floats) -> str:
+    """Equal for equal audio, whatever file it came in."""
+    return hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()

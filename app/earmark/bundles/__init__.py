@@ -1,0 +1,1 @@
+"""How models and their statistics are written down."""

@@ -1,0 +1,1 @@
+"""Voices as vectors, and a Bayesian model of them."""
