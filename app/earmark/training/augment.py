@@ -61,6 +61,13 @@ def coloured_noise(rng: Rng, length: int = 5 * SAMPLE_RATE_HZ) -> Floats:
     return (0.1 * noise / noise.std()).astype(np.float32)
 
 
+def equalise(samples: Floats, rng: Rng) -> Floats:
+    size = fft.next_fast_len(len(samples), real=True)
+    gains_db = rng.normal(0, 6, len(_OCTAVES_HZ))
+    gain = 10 ** (_smooth_curve(fft.rfftfreq(size, 1 / SAMPLE_RATE_HZ), gains_db) / 20)
+    return np.asarray(fft.irfft(fft.rfft(samples, size) * gain, size)[: len(samples)], np.float32)
+
+
 def mix(samples: Floats, noise: Floats, snr_db: float) -> Floats:
     ratio = (samples @ samples + 1e-12) / (noise @ noise + 1e-12)
     return samples + noise * np.float32(np.sqrt(ratio) * 10 ** (-snr_db / 20))

@@ -2,14 +2,15 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from earmark.audio import Floats
 from earmark.audio.decode import Selection, decode
-from earmark.audio.folders import audio_files, labelled_files
+from earmark.audio.folders import audio_files
+from earmark.audio.sheets import Clip
 from earmark.errors import EarmarkError
 
 Progress = Callable[[str, float], None]
@@ -28,34 +29,35 @@ def no_progress(stage: str, share: float) -> None:
     pass
 
 
-def read_files(
-    paths: Sequence[Path], progress: Progress, stage: str, *, longest_s: float | None = None
-) -> dict[Path, Floats]:
+def read_clips(
+    clips: Sequence[Clip], progress: Progress, stage: str
+) -> Iterator[tuple[Clip, Floats]]:
     """A bad file is reported and left out."""
-    recordings = {}
-    for done, path in enumerate(paths, 1):
+    for done, clip in enumerate(clips, 1):
         try:
-            recordings[path] = decode(path, Selection(end=longest_s)).samples
+            yield clip, decode(clip.path, Selection(start=clip.start, end=clip.end)).samples
         except EarmarkError as error:
-            logger.warning("Skipped %s: %s", path, error)
-        progress(stage, done / len(paths))
-    return recordings
+            logger.warning("Skipped %s: %s", clip.path, error)
+        progress(stage, done / len(clips))
 
 
-def read_speakers(roots: Iterable[Path], progress: Progress = no_progress) -> Corpus:
-    files = labelled_files(roots)
-    audio = read_files([p for paths in files.values() for p in paths], progress, "Reading speech")
-    corpus = {name: [audio[p] for p in paths if p in audio] for name, paths in files.items()}
-    return {name: sessions for name, sessions in corpus.items() if sessions}
+def read_speakers(clips: Sequence[Clip], progress: Progress = no_progress) -> Corpus:
+    """Clips of one source are joined into one session."""
+    parts: dict[str, dict[str, list[Floats]]] = {}
+    for clip, samples in read_clips(clips, progress, "Reading speech"):
+        parts.setdefault(clip.label, {}).setdefault(clip.source, []).append(samples)
+    return {name: [np.concatenate(s) for s in parts.pop(name).values()] for name in list(parts)}
 
 
 def read_noises(folders: Iterable[Path], progress: Progress = no_progress) -> list[list[Floats]]:
     """One group of recordings for each folder."""
-    groups = [
-        read_files(audio_files([f]), progress, f"Reading {f.name}", longest_s=_LONGEST_NOISE_S)
-        for f in folders
-    ]
-    return [[samples for samples in group.values() if np.any(samples)] for group in groups]
+    groups = []
+    for folder in folders:
+        clips = [Clip(path, "", "", end=_LONGEST_NOISE_S) for path in audio_files([folder])]
+        groups.append(
+            [s for _, s in read_clips(clips, progress, f"Reading {folder.name}") if s.any()]
+        )
+    return groups
 
 
 def split_held_out(corpus: Corpus) -> tuple[Corpus, Corpus]:

@@ -1,0 +1,162 @@
+"""The speaker model: a scorer for wide-band audio, and another for the telephone band.
+
+What is stored for a recording or a speaker has one row for each band. A row of zeros means that
+there is nothing in that band.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from earmark.audio import Floats
+from earmark.embedding.network import Embedder
+from earmark.errors import UnusableAudioError
+from earmark.features.band import BANDS, Band, band_of, in_band
+from earmark.features.spectrum import FRAMES_PER_SECOND, power_spectrogram
+from earmark.features.speech import Activity, detect_speech
+from earmark.speakers.adaptation import Adapter
+from earmark.speakers.scorer import SECONDS, Evidence, Scorer, voice_features
+
+_ENOUGH_WIDE_S = 10
+
+
+@dataclass(frozen=True)
+class Speech:
+    """A recording without its long pauses."""
+
+    power: Floats
+    activity: Activity
+    band: Band
+
+    @classmethod
+    def find(cls, samples: Floats) -> "Speech":
+        power = power_spectrogram(samples)
+        activity = detect_speech(power)
+        if not activity.seconds:
+            raise no_speech("It is silent, or a steady sound")
+        power = power[activity.phrases]
+        return cls(power, activity, band_of(power))
+
+    def measure(
+        self, band: Band, embedder: Embedder | None, adapter: Adapter
+    ) -> tuple[Floats, Floats]:
+        """The embedding and the UBM statistics."""
+        power = in_band(self.power, band)
+        embedding = embedder.embed(power) if embedder else np.empty(0, np.float32)
+        return embedding, adapter.statistics(power, self.activity.speech[self.activity.phrases])
+
+
+def no_speech(reason: str) -> UnusableAudioError:
+    return UnusableAudioError("no_speech", f"No speech was found. {reason}. Check the recording.")
+
+
+@dataclass
+class Utterance:
+    """Speech as one model hears it. The other band is analysed only if it is asked for."""
+
+    model: "SpeakerModel"
+    band: Band
+    speech: Speech | None = None
+    heard: dict[Band, Evidence] = field(default_factory=dict)
+    voice_llr: float = 0
+
+    def in_band(self, band: Band) -> Evidence:
+        if band not in self.heard:
+            assert self.speech is not None
+            scorer, activity = self.model.scorers[band], self.speech.activity
+            measured = self.speech.measure(band, self.model.embedder, scorer.mixtures.adapter)
+            self.heard[band] = scorer.evidence(activity.seconds, activity.range_db, *measured)
+            if band == self.band:
+                self.voice_llr = float(voice_features(*measured) @ scorer.voice_weights)
+        return self.heard[band]
+
+    @property
+    def seconds(self) -> float:
+        return self.in_band(self.band).seconds
+
+    @property
+    def range_db(self) -> float:
+        return self.in_band(self.band).range_db
+
+    def speaks_during(self, start_s: float, end_s: float) -> bool:
+        assert self.speech is not None
+        frames = slice(round(start_s * FRAMES_PER_SECOND), round(end_s * FRAMES_PER_SECOND))
+        return bool(self.speech.activity.speech[frames].any())
+
+    def evidence(self) -> Floats:
+        """All that enrolment needs of it."""
+        narrow = self.in_band("narrow").as_row()
+        return np.stack(
+            [self.in_band("wide").as_row() if self.band == "wide" else 0 * narrow, narrow]
+        )
+
+
+@dataclass(frozen=True)
+class SpeakerModel:
+    embedder: Embedder | None
+    scorers: dict[Band, Scorer]
+    method: str
+    """The one that measured best on held-out speakers, and so the default."""
+    margin: float
+    """Added to every threshold; see `calibration.fit_margin`."""
+
+    def listen(self, samples: Floats, least_s: float) -> Utterance:
+        """Refuses anything but enough of a voice."""
+        speech = Speech.find(samples)
+        if (seconds := speech.activity.seconds) < least_s:
+            raise UnusableAudioError(
+                "too_short", f"There is {seconds:.2f} s of speech. Send at least {least_s:g} s."
+            )
+        utterance = Utterance(self, speech.band, speech)
+        utterance.in_band(speech.band)
+        if utterance.voice_llr < 0:
+            raise no_speech("It sounds like music or noise")
+        return utterance
+
+    def rehear(self, samples: Floats) -> Floats:
+        """The evidence in a stored recording. Another model took it, so this one cannot refuse."""
+        speech = Speech.find(samples)
+        return Utterance(self, speech.band, speech).evidence()
+
+    def recall(self, evidence: Floats) -> Utterance:
+        rows = zip(BANDS, evidence, strict=True)
+        heard = {
+            band: self.scorers[band].evidence_from_row(row) for band, row in rows if row[SECONDS]
+        }
+        return Utterance(self, "wide" if "wide" in heard else "narrow", heard=heard)
+
+    def voiceprint(self, recordings: Sequence[Floats], method: str) -> tuple[Floats, Floats]:
+        """A speaker's summaries and mixtures, from the evidence in their recordings."""
+        heard = [self.recall(evidence).heard for evidence in recordings]
+        narrow = self.scorers["narrow"].enrol([each["narrow"] for each in heard], method)
+        wide_takes = [each["wide"] for each in heard if "wide" in each]
+        # A scrap of wide-band speech is worth less than a lot of telephone speech.
+        if sum(take.seconds for take in wide_takes) < min(_ENOUGH_WIDE_S, narrow[0][SECONDS] / 3):
+            wide = 0 * narrow[0], 0 * narrow[1]
+        else:
+            wide = self.scorers["wide"].enrol(wide_takes, method)
+        return np.stack([wide[0], narrow[0]]), np.stack([wide[1], narrow[1]])
+
+    def score(
+        self, summaries: Floats, mixtures: Sequence[Floats] | None, probe: Utterance
+    ) -> Floats:
+        """Each speaker's llr, in the widest band that both sides have.
+
+        `summaries` is (n_bands, n_speakers, n_values). Without mixtures, this screens by embedding.
+        """
+        wide = (summaries[0, :, SECONDS] > 0) & (probe.band == "wide")
+        llrs = np.empty(len(wide))
+        for index, (band, chosen) in enumerate(zip(BANDS, (wide, ~wide), strict=True)):
+            if len(rows := np.flatnonzero(chosen)):
+                part = summaries[index] if chosen.all() else summaries[index, rows]
+                stacked = (
+                    np.stack([mixtures[row][index] for row in rows], axis=1) if mixtures else None
+                )
+                llrs[rows] = self.scorers[band].llrs(part, stacked, probe.in_band(band))
+        return llrs
+
+    def llr(self, recordings: Sequence[Floats], probe: Utterance) -> float:
+        """Against a speaker made of just these recordings."""
+        summary, mixtures = self.voiceprint(recordings, self.method)
+        return float(self.score(summary[:, None], [mixtures], probe)[0])

@@ -1,0 +1,119 @@
+"""Enrolment and scoring within one band: normalise both scores, fuse them, and calibrate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from earmark.audio import Floats
+from earmark.embedding.plda import terms
+from earmark.speakers.adaptation import METHODS, mixture_scores
+from earmark.speakers.cohort import EmbeddingCohort, MixtureCohort, standardised
+
+# The columns of a speaker's summary: all that is needed to screen them.
+SECONDS, _RANGE_DB, _METHOD = 0, 1, 2
+_MIXTURE_SPREAD, _EMBEDDING_SPREAD, _COEFFICIENTS = slice(3, 5), slice(5, 7), slice(7, None)
+
+# Calibration saw no more than this, so longer audio earns no more confidence.
+_LONGEST_PROBE_S, _LONGEST_ENROLMENT_S = 12, 30
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one recording says in one band."""
+
+    seconds: float
+    range_db: float
+    point: Floats
+    """In the PLDA's space. Empty without an embedder."""
+    statistics: Floats
+    spreads: dict[str, Floats] = field(default_factory=dict)
+    """Its cohort scores, kept once worked out."""
+
+    def as_row(self) -> Floats:
+        parts = [[self.seconds, self.range_db], self.point, self.statistics.ravel()]
+        return np.concatenate(parts, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    mixtures: MixtureCohort
+    embeddings: EmbeddingCohort | None
+    voice_weights: Floats
+    """Of `voice_features`: the log-likelihood ratio of a voice against any other sound."""
+    calibrations: dict[str, Floats]
+    """Weights of `trial_features` for each method, and for `screen`, which has no mixtures."""
+
+    def evidence(
+        self, seconds: float, range_db: float, embedding: Floats, statistics: Floats
+    ) -> Evidence:
+        point = self.embeddings.plda.project(embedding) if self.embeddings else embedding
+        return Evidence(seconds, range_db, point, self.mixtures.adapter.without_session(statistics))
+
+    def evidence_from_row(self, row: Floats) -> Evidence:
+        n_components, _, width = self.mixtures.statistics.shape
+        point, statistics = np.split(row[2:], [len(row) - 2 - n_components * width])
+        return Evidence(float(row[0]), float(row[1]), point, statistics.reshape(-1, width))
+
+    def enrol(self, recordings: Sequence[Evidence], method: str) -> tuple[Floats, Floats]:
+        """The speaker's summary and mixture."""
+        seconds = np.array([recording.seconds for recording in recordings])
+        range_db = np.average([recording.range_db for recording in recordings], weights=seconds)
+        mixture = self.mixtures.adapter.adapt([r.statistics for r in recordings], method)
+        parts = [
+            np.array([seconds.sum(), range_db, METHODS.index(method)]),
+            self.mixtures.speaker_spread(mixture),
+        ]
+        if self.embeddings:
+            coefficients = self.embeddings.plda.enrol(
+                np.stack([r.point for r in recordings]), seconds
+            )
+            parts += [self.embeddings.speaker_spread(coefficients), coefficients]
+        return np.concatenate(parts, dtype=np.float32), mixture
+
+    def llrs(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
+        """One for each summary. `mixtures` is stacked on axis 1; without it, this just screens."""
+        features = self.trial_features(summaries, mixtures, probe)
+        if mixtures is None:
+            return features @ self.calibrations["screen"]
+        weights = np.array([self.calibrations[method] for method in METHODS])
+        return np.asarray(np.vecdot(features, weights[summaries[:, _METHOD].astype(int)]))
+
+    def trial_features(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
+        """Each score, and a constant, times each measure of how good the two sides' audio is."""
+        ones = np.ones(len(summaries), np.float32)
+        scores = [ones]
+        if self.embeddings:
+            if "embedding" not in probe.spreads:
+                probe.spreads["embedding"] = self.embeddings.probe_spread(probe.point)
+            raw = summaries[:, _COEFFICIENTS] @ terms(probe.point)
+            spreads = (summaries[:, _EMBEDDING_SPREAD], probe.spreads["embedding"])
+            scores.append((standardised(raw, spreads[0]) + standardised(raw, spreads[1])) / 2)
+        if mixtures is not None:
+            scores.append(self._mixture_scores(summaries, mixtures, probe))
+        ranges_db = np.minimum(summaries[:, _RANGE_DB], probe.range_db)
+        qualities = [
+            ones,
+            ones * np.log(np.clip(probe.seconds, 0.5, _LONGEST_PROBE_S) / 3, dtype=np.float32),
+            np.log(summaries[:, SECONDS].clip(1, _LONGEST_ENROLMENT_S) / 10),
+            (ranges_db.clip(10, 35) - 25) / 10,
+        ]
+        return (np.array(scores)[:, None] * np.array(qualities)).reshape(-1, len(ones)).T
+
+    def _mixture_scores(self, summaries: Floats, mixtures: Floats, probe: Evidence) -> Floats:
+        raw = mixture_scores(mixtures, probe.statistics[:, None])[:, 0]
+        scores = standardised(raw, summaries[:, _MIXTURE_SPREAD])
+        for index, method in enumerate(METHODS):
+            if (rows := summaries[:, _METHOD] == index).any():
+                if method not in probe.spreads:
+                    probe.spreads[method] = self.mixtures.probe_spread(probe.statistics, method)
+                scores[rows] = standardised(scores[rows], probe.spreads[method])
+        return scores
+
+
+def voice_features(embedding: Floats, statistics: Floats) -> Floats:
+    """Other sounds fall into a few of the UBM's components, and in one corner of the embedding."""
+    shares = statistics[:, 0] / statistics[:, 0].sum()
+    roots = np.sqrt(shares)
+    direction = embedding / (np.linalg.norm(embedding) + 1e-9)
+    return np.concatenate([[1, roots.mean() * np.sqrt(len(roots))], roots, direction])

@@ -1,0 +1,1 @@
+"""Teaching a sound classifier from labelled clips."""

@@ -1,0 +1,171 @@
+"""Train a classifier, and set its fusion and its doubt by cross-validation."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+from scipy.special import log_softmax, logit
+
+from earmark.audio import Floats
+from earmark.errors import InvalidInputError
+from earmark.metrics import confusion_matrix
+from earmark.sounds.model import Experts, Novelty, SoundModel
+from earmark.sounds.recipe import Recipe, require_two_classes
+from earmark.training.augment import Rng
+from earmark.training.corpus import Progress, no_progress
+from earmark.training.sounds.examples import Example, source_folds
+from earmark.training.sounds.experts import fit_experts
+
+_N_FOLDS = 5
+# The weights used when nothing can be held out, and how far evidence may easily move them.
+_USUAL_WEIGHTS = {"fused": np.array([6.0, 4.0, 0.1]), "mixtures": np.array([0, 0, 1.0])}
+_WEIGHT_DEVIATIONS = np.array([4.0, 4.0, 0.5])
+_UNKNOWN_PRIOR = 0.15
+_SUSPECT_BELOW = 0.1
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """An example that may be mislabelled."""
+
+    example: str
+    label: str
+    sounds_like: str | None
+    posterior: float
+    """Of its own label, by a model that had not heard it."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    accuracy: float | None
+    confusion: list[list[int]]
+    suspects: list[Suspect]
+
+
+def train_classifier(
+    examples: Sequence[Example], recipe: Recipe, rng: Rng, progress: Progress = no_progress
+) -> tuple[SoundModel, Validation]:
+    require_two_classes(example.label for example in examples)
+    silent_labels = _silent_labels(examples)
+    usable = [e for e in examples if e.segments and e.label not in silent_labels]
+    labels = sorted({example.label for example in usable})
+    if not labels:
+        raise InvalidInputError("no_sound", "Every class is silent. Add examples with sound.")
+    truths = np.array([labels.index(example.label) for example in usable])
+    folds = source_folds(usable, _N_FOLDS)
+
+    def fit(left_out: int) -> Experts:
+        members = [np.flatnonzero((truths == k) & (folds != left_out)) for k in range(len(labels))]
+        experts = fit_experts([[usable[i] for i in rows] for rows in members], recipe, rng)
+        progress("Training", (left_out + 1) / (_N_FOLDS + 1))
+        return experts
+
+    scores, distances = (
+        np.zeros((len(usable), 3, len(labels))),
+        np.zeros((len(usable), 2, len(labels))),
+    )
+    tested = folds >= 0
+    for fold in np.unique(folds[tested]):
+        experts = fit(fold)
+        for index in np.flatnonzero(folds == fold):
+            scores[index], distances[index] = experts.assess(usable[index].segments)
+    experts = fit(_N_FOLDS)
+    usual = _USUAL_WEIGHTS["fused" if recipe.method == "fused" else "mixtures"]
+    weights = _fit_weights(scores[tested], truths[tested], usual)
+    logits = weights @ scores[tested]
+    novelty = _fit_novelty(distances[tested], logits, truths[tested], experts)
+    model = SoundModel(labels, silent_labels, experts, weights, novelty)
+
+    posteriors = np.pad(np.exp(log_softmax(logits, axis=1)), ((0, 0), (0, len(silent_labels))))
+    answers = list(zip((usable[i] for i in np.flatnonzero(tested)), posteriors, strict=True))
+    # Silence is known by a rule, so the final model has learnt nothing from these.
+    others = [e for e in examples if not e.segments or e.label in silent_labels]
+    answers += [(e, model.judge(e.segments).posteriors) for e in others]
+    return model, _validation(model, answers)
+
+
+def training_facts(
+    examples: Sequence[Example], recipe: Recipe, model: SoundModel, validation: Validation
+) -> dict[str, Any]:
+    """For the model's card."""
+    return {
+        "recipe": recipe.model_dump(),
+        "counts": dict(sorted(Counter(example.label for example in examples).items())),
+        "labels": model.labels,
+        "accuracy": validation.accuracy,
+        "confusion_matrix": validation.confusion,
+    }
+
+
+def _silent_labels(examples: Sequence[Example]) -> list[str]:
+    balance: dict[str, int] = {}
+    for example in examples:
+        balance[example.label] = balance.get(example.label, 0) + (-1 if example.segments else 1)
+    return sorted(label for label, excess in balance.items() if excess > 0)
+
+
+def _fit_weights(scores: Floats, truths: np.ndarray, usual: Floats) -> Floats:
+    """Multinomial regression with one weight for each expert, drawn towards the usual ones."""
+    if not len(truths):
+        return usual
+    counts = np.bincount(truths)[truths]
+    shares = len(truths) / (counts * len(np.unique(truths)))
+    # A few flawless answers do not justify certainty.
+    doubt = 0.5 / (len(truths) + 1)
+    targets = np.eye(scores.shape[2])[truths] * (1 - doubt) + doubt / scores.shape[2]
+
+    def cost(weights: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(weights @ scores, axis=1)
+        pull = (weights - usual) / _WEIGHT_DEVIATIONS
+        gradient = np.einsum("n,nec,nc->e", shares, scores, np.exp(logs) - targets)
+        misfit = -shares @ (targets * logs).sum(axis=1)
+        return misfit + pull @ pull / 2, gradient + pull / _WEIGHT_DEVIATIONS
+
+    bounds = [(0, None if weight else 0) for weight in usual]
+    return np.asarray(optimize.minimize(cost, usual, jac=True, bounds=bounds).x)
+
+
+def _fit_novelty(
+    distances: Floats, logits: Floats, truths: np.ndarray, experts: Experts
+) -> Novelty:
+    """Compare held-out clips with their best class, and again as if their own did not exist."""
+    rows = np.arange(len(truths))
+    if len(truths) < 4:
+        # With nothing to go by, unknown is further off than the classes are from each other.
+        reach = 2.5 * np.linalg.norm(experts.discriminant.centres, axis=1).max()
+        reach = max(reach, 2 * np.sqrt(len(experts.discriminant.origin)))
+        return Novelty(np.array([0, 8.0]), float(-8 * np.log(reach)))
+    known = distances[rows, :, logits.argmax(axis=1)]
+    without = np.where(np.arange(logits.shape[1]) == truths[:, None], -np.inf, logits)
+    unknown = distances[rows, :, without.argmax(axis=1)]
+    scale = np.sqrt(known.var(axis=0) + np.array([0.15, 0.3]) ** 2 * 4 / len(truths))
+    direction = np.array([1, 0.35]) / scale
+    deviation = np.sqrt((known @ direction).var() + 4 / len(truths))
+    gap = (unknown - known).mean(axis=0) @ direction / deviation
+    # Strangers are not limited to the other classes, however near or far those happen to be.
+    gap = float(np.clip(gap, 1.5, 3))
+    weights = gap * direction / deviation
+    return Novelty(
+        weights, float(logit(_UNKNOWN_PRIOR) - known.mean(axis=0) @ weights - gap**2 / 2)
+    )
+
+
+def _validation(model: SoundModel, answers: Sequence[tuple[Example, Floats]]) -> Validation:
+    labels = model.labels
+    suspects, truths, guesses = [], [], []
+    for example, posteriors in answers:
+        truth, guess = labels.index(example.label), int(posteriors.argmax())
+        unheard = not example.segments and not model.silent_labels
+        if unheard or (guess != truth and posteriors[truth] < _SUSPECT_BELOW):
+            like = None if unheard else labels[guess]
+            suspects.append(Suspect(example.name, example.label, like, float(posteriors[truth])))
+        if not unheard:
+            truths.append(truth)
+            guesses.append(guess)
+    confusion = confusion_matrix(np.array(truths, int), np.array(guesses, int), len(labels))
+    accuracy = float(confusion.trace() / len(truths)) if truths else None
+    suspects.sort(key=lambda suspect: suspect.posterior)
+    return Validation(accuracy, confusion.tolist(), suspects)

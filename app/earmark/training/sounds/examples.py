@@ -1,0 +1,93 @@
+"""Labelled clips as features, with altered views that show how a class may vary."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import soxr
+
+from earmark.audio import SAMPLE_RATE_HZ, Floats
+from earmark.audio.sheets import Clip
+from earmark.features.texture import Description, describe
+from earmark.sounds.segments import sounding_segments
+from earmark.training.augment import Rng, Scenery, equalise
+from earmark.training.corpus import Progress, read_clips
+
+_ALTERED_SEGMENTS = 6
+_EXCERPT_SHARES = (0.25, 0.6)
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    label: str
+    source: str
+    """Cuts of one recording share it, and stay on one side of every split."""
+    segments: list[Description]
+    """Empty for a silent clip."""
+    views: Floats
+    """Textures of altered segments, (n_views, n_statistics)."""
+    view_changes: Floats
+    """Each view's texture, less that of the segment it was made from."""
+    fold: str | None = None
+    """Given by a corpus that has official folds."""
+
+
+def prepare_example(name: str, label: str, source: str, samples: Floats) -> Example:
+    """The result depends on the audio alone, so it does not matter what is taught beside it."""
+    rng = np.random.default_rng(np.abs(samples[::97]).sum().view(np.uint32))
+    parts = sounding_segments(samples)
+    segments = [describe(part) for part in parts]
+    chosen = range(0, len(parts), max(1, -(-len(parts) // _ALTERED_SEGMENTS)))
+    pairs = [
+        (describe(view).texture, segments[index].texture)
+        for index in chosen
+        for view in _alterations(parts[index], rng)
+    ]
+    views, originals = np.array([v for v, _ in pairs]), np.array([o for _, o in pairs])
+    return Example(name, label, source, segments, views, views - originals)
+
+
+def read_examples(clips: Sequence[Clip], progress: Progress) -> list[Example]:
+    return [
+        replace(prepare_example(str(clip.path), clip.label, clip.source, samples), fold=clip.fold)
+        for clip, samples in read_clips(clips, progress, "Reading clips")
+    ]
+
+
+def source_folds(examples: Sequence[Example], n_folds: int) -> np.ndarray:
+    """Each example's fold, with classes spread evenly.
+
+    A source that is all a class has cannot be tested, and gets −1: it is always trained on.
+    """
+    sources: dict[str, set[str]] = {}
+    for example in examples:
+        sources.setdefault(example.label, set()).add(example.source)
+    fold_of = {min(names): -1 for names in sources.values() if len(names) == 1}
+    turn = 0
+    for label in sorted(sources, key=lambda label: (len(sources[label]), label)):
+        for source in sorted(sources[label] - fold_of.keys()):
+            fold_of[source] = turn % n_folds
+            turn += 1
+        if len({fold_of[source] for source in sources[label]}) == 1:
+            fold_of[min(sources[label])] = -1
+    return np.array([fold_of[example.source] for example in examples])
+
+
+@cache
+def _scenery() -> Scenery:
+    return Scenery.simulate([], np.random.default_rng(0), size=30)
+
+
+def _alterations(samples: Floats, rng: Rng) -> Iterator[Floats]:
+    """Another pitch, another microphone, another place, and an excerpt."""
+    speed = np.exp(rng.choice([-1, 1]) * rng.uniform(0.1, 0.3))
+    yield soxr.resample(samples, SAMPLE_RATE_HZ * speed, SAMPLE_RATE_HZ)
+    yield equalise(samples, rng)
+    yield _scenery().disturb(samples, rng, room=0.7, noise=0.7)
+    length = int(len(samples) * rng.uniform(*_EXCERPT_SHARES))
+    energy = np.cumsum(np.square(samples), dtype=np.float64)
+    centre = int(np.searchsorted(energy, rng.random() * energy[-1]))
+    start = min(max(0, centre - length // 2), len(samples) - length)
+    yield samples[start : start + length]

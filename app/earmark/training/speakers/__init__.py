@@ -1,0 +1,1 @@
+"""Training the speaker recogniser from background speakers."""
