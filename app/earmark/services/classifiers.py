@@ -1,0 +1,277 @@
+"""Classify clips, and teach classifiers from examples."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from earmark.audio import Floats
+from earmark.audio.decode import Audio, Source, decode
+from earmark.audio.lossless import digest, from_flac, to_flac
+from earmark.bundles import archive
+from earmark.errors import ConflictError, NotFoundError, UnavailableError
+from earmark.services.fields import (
+    BUILTIN_CLASSIFIER,
+    MAX_ID,
+    ClassifyFields,
+    ExampleFields,
+    PageFields,
+    check,
+    check_name,
+)
+from earmark.services.jobs import JobKind, Jobs, Progress, Run
+from earmark.services.registry import Registry
+from earmark.services.results import (
+    AddedExamples,
+    Classification,
+    Classifier,
+    ClassPosterior,
+    Example,
+    Job,
+    Notice,
+    Page,
+    next_cursor,
+)
+from earmark.services.store import Store
+from earmark.services.uploads import decode_each, file_name
+from earmark.sounds.model import SoundModel
+from earmark.sounds.recipe import Recipe, require_two_classes
+from earmark.sounds.segments import require_clip
+from earmark.storage import classifiers, jobs, tables
+from earmark.storage.database import Record, delete_row, insert_row, page, update_row
+
+_READING_SHARE = 0.6  # Of a training job's time.
+
+
+class Classifiers:
+    def __init__(self, store: Store, registry: Registry, queue: Jobs) -> None:
+        self._settings, self._database = store.settings, store.database
+        self._registry, self._jobs = registry, queue
+        queue.kinds["train"] = JobKind(self._train)
+
+    def classify(self, audio: Source, **options: Any) -> Classification:
+        """What the clip sounds like. Options: `classifier`, and those that select audio."""
+        fields = check(ClassifyFields, options)
+        model_id, model = self.model_of(fields.classifier)
+        clip = decode(audio, fields.selection, max_duration_s=self._settings.max_duration_s)
+        return classification(clip.samples, model_id, model)
+
+    def model_of(self, name: str) -> tuple[str, SoundModel]:
+        model_id = self._model_id(name)
+        try:
+            return model_id, self._registry.load(model_id, SoundModel)
+        except UnavailableError:
+            if self._model_id(name) == model_id:
+                raise
+        return self.model_of(name)  # A new version replaced it just now.
+
+    def add_examples(
+        self, name: str, label: str, audio: Source | Sequence[Source], **options: Any
+    ) -> AddedExamples:
+        """Store clips, all or none. Options: `source`, and those that select audio."""
+        name, fields = _own_name(name), check(ExampleFields, {"label": label, **options})
+
+        def prepare(source: Source, clip: Audio) -> dict[str, Any]:
+            require_clip(clip.samples)
+            return {
+                "filename": file_name(source),
+                "digest": digest(clip.samples),
+                "duration_seconds": clip.duration_s,
+                "audio": to_flac(clip.samples),
+            }
+
+        clips = decode_each(audio, fields.selection, self._settings, prepare)
+        added, warnings = [], []
+        with self._database.write() as connection:
+            found = classifiers.find(connection, name)
+            owner = found.id if found else insert_row(connection, tables.classifiers, name=name)
+            for clip in clips:
+                same = classifiers.matching(connection, owner, digest=clip["digest"])
+                for twin in same:
+                    detail = f"This audio is already example {twin.id}, labelled {twin.label!r}."
+                    code = (
+                        "duplicate_example" if twin.label == fields.label else "conflicting_label"
+                    )
+                    warnings.append(Notice(code=code, detail=detail))
+                if all(twin.label != fields.label for twin in same):
+                    values = {
+                        "classifier_id": owner,
+                        "label": fields.label,
+                        "source": fields.source,
+                    }
+                    insert_row(connection, tables.examples, **values, **clip)
+                added += classifiers.matching(
+                    connection, owner, digest=clip["digest"], label=fields.label
+                )
+            counts = classifiers.label_counts(connection, owner)
+        examples = [Example.model_validate(row) for row in added]
+        return AddedExamples(name=name, counts=counts, examples=examples, warnings=warnings)
+
+    def examples(self, name: str, **paging: Any) -> Page[Example]:
+        fields = check(PageFields, paging)
+        with self._database.read() as connection:
+            query = classifiers.examples_of(_require(connection, _own_name(name)).id)
+            rows = page(connection, query, int(fields.cursor or 0), fields.limit + 1)
+        items = [Example.model_validate(row) for row in rows[: fields.limit]]
+        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+
+    def delete_example(self, name: str, example_id: int) -> None:
+        """The trained model keeps what it learnt, until the next training."""
+        with self._database.write() as connection:
+            owner = _require(connection, _own_name(name)).id
+            if not (
+                0 < example_id <= MAX_ID and classifiers.matching(connection, owner, id=example_id)
+            ):
+                raise NotFoundError(
+                    "unknown_example", f"The classifier has no example {example_id}."
+                )
+            delete_row(connection, tables.examples, example_id)
+
+    def start_training(self, name: str, **recipe: Any) -> Job:
+        """Queue training for a running server. The previous version serves meanwhile."""
+        return self._jobs.submit("train", *self._training_request(name, recipe))
+
+    def train(self, name: str, *, progress: Progress | None = None, **recipe: Any) -> Classifier:
+        """Train in this process, and wait."""
+        self._jobs.run_here("train", *self._training_request(name, recipe), progress)
+        return self.get(name)
+
+    def get(self, name: str) -> Classifier:
+        if check_name(name) == BUILTIN_CLASSIFIER:
+            model = self._registry.get(self._registry.active_id("sounds"))
+            return Classifier.model_validate({**model.training, "name": name, "model": model.id})
+        with self._database.read() as connection:
+            row = classifiers.by_id(connection, _require(connection, check_name(name)).id)
+            assert row is not None
+            return _describe(connection, row)
+
+    def list(self, **paging: Any) -> Page[Classifier]:
+        """The first page also holds the built-in classifier."""
+        fields = check(PageFields, paging)
+        items = [] if fields.cursor else [self.get(BUILTIN_CLASSIFIER)]
+        with self._database.read() as connection:
+            rows = page(
+                connection, tables.classifiers.select(), int(fields.cursor or 0), fields.limit + 1
+            )
+            items += [_describe(connection, row) for row in rows[: fields.limit]]
+        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+
+    def delete(self, name: str) -> None:
+        """With its examples, jobs and model."""
+        with self._database.write() as connection:
+            row = _require(connection, _own_name(name))
+            jobs.delete_about(connection, _subject(row.id))
+            delete_row(connection, tables.classifiers, row.id)
+        if row.model_id:
+            self._registry.discard(row.model_id)
+
+    def _model_id(self, name: str) -> str:
+        if name == BUILTIN_CLASSIFIER:
+            return self._registry.active_id("sounds")
+        with self._database.read() as connection:
+            model_id: str | None = _require(connection, name).model_id
+        if model_id is None:
+            raise ConflictError("not_trained", f"Classifier {name!r} is not trained yet. Train it.")
+        return model_id
+
+    def _training_request(self, name: str, recipe: dict[str, Any]) -> tuple[dict[str, Any], str]:
+        settings = check(Recipe, recipe).model_dump()
+        with self._database.read() as connection:
+            row = _require(connection, _own_name(name))
+            require_two_classes(classifiers.label_counts(connection, row.id))
+        return {"classifier_id": row.id, "recipe": settings}, _subject(row.id)
+
+    def _train(self, run: Run) -> None:
+        # Serving starts sooner without the training libraries.
+        from earmark.training.sounds.classifier import train_classifier, training_facts
+        from earmark.training.sounds.examples import prepare_example
+
+        owner, recipe = run.request["classifier_id"], Recipe(**run.request["recipe"])
+        with self._database.read() as connection:
+            rows = page(connection, classifiers.examples_of(owner), 0, None)
+        examples = []
+        for done, row in enumerate(rows):
+            run.progress("Training", _READING_SHARE * done / len(rows))
+            with self._database.read() as connection:
+                flac = classifiers.audio_of(connection, row.id)
+            if flac:
+                source = f"named {row.source}" if row.source else row.digest
+                examples.append(prepare_example(str(row.id), row.label, source, from_flac(flac)))
+        model, validation = train_classifier(
+            examples,
+            recipe,
+            np.random.default_rng(0),
+            lambda stage, share: run.progress(stage, _READING_SHARE + (1 - _READING_SHARE) * share),
+        )
+        facts = training_facts(examples, recipe, model, validation)
+        report = {
+            **facts,
+            "suspects": [asdict(suspect) for suspect in validation.suspects],
+            "last_example": max(row.id for row in rows),
+        }
+        with self._database.write() as connection:
+            if before := classifiers.by_id(connection, owner):
+                card = archive.Card("sounds", before.name, training=facts)
+                model_id = self._registry.add(connection, archive.pack(card, model))
+                update_row(connection, tables.classifiers, owner, model_id=model_id, report=report)
+            after = classifiers.by_id(connection, owner)
+            run.succeed(connection, _describe(connection, after).model_dump() if after else {})
+        if before and before.model_id:
+            self._registry.discard(before.model_id)
+
+
+def classification(samples: Floats, model_id: str, model: SoundModel) -> Classification:
+    require_clip(samples)
+    verdict = model.classify(samples)
+    classes = [
+        ClassPosterior(label=model.labels[index], posterior=verdict.posteriors[index])
+        for index in np.argsort(-verdict.posteriors)
+    ]
+    silent = verdict.silent and not model.silent_labels
+    return Classification(
+        label=classes[0].label if verdict.unknown_posterior < 0.5 else None,
+        classes=classes,
+        unknown_posterior=verdict.unknown_posterior,
+        warnings=[Notice(code="silent", detail="The clip is silent.")] * silent,
+        model=model_id,
+    )
+
+
+def _subject(classifier_id: int) -> str:
+    return f"classifier {classifier_id}"
+
+
+def _own_name(name: str) -> str:
+    if (name := check_name(name)) == BUILTIN_CLASSIFIER:
+        raise ConflictError(
+            "builtin_classifier", "The built-in classifier has no examples. Choose another name."
+        )
+    return name
+
+
+def _require(connection: Connection, name: str) -> Record:
+    if row := classifiers.find(connection, name):
+        return row
+    raise NotFoundError("unknown_classifier", f"There is no classifier {name!r}. Add an example.")
+
+
+def _describe(connection: Connection, row: Record) -> Classifier:
+    counts, report = classifiers.label_counts(connection, row.id), row.report or {}
+    warnings = []
+    if report:
+        newer = page(connection, classifiers.examples_of(row.id), report["last_example"], 1)
+        if newer or counts != report["counts"]:
+            detail = "Examples have changed since training. Train again to use them."
+            warnings.append(Notice(code="out_of_date", detail=detail))
+        tested = zip(report["labels"], report["confusion_matrix"], strict=True)
+        if untested := [label for label, answers in tested if not any(answers)]:
+            detail = (
+                f"{', '.join(map(repr, untested))} could not be cross-validated, so posteriors are "
+                "rough. Give each class examples from at least two sources."
+            )
+            warnings.append(Notice(code="not_validated", detail=detail))
+    return Classifier.model_validate(
+        {**report, "name": row.name, "counts": counts, "model": row.model_id, "warnings": warnings}
+    )

@@ -1,0 +1,94 @@
+"""The services, wired together."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from earmark.audio.decode import decode
+from earmark.audio.folders import labelled_clips
+from earmark.errors import NotFoundError, UnavailableError
+from earmark.samples import SAMPLES
+from earmark.services import backup
+from earmark.services.classifiers import Classifiers
+from earmark.services.enrolment import Enrolments
+from earmark.services.fields import DEFAULT_GALLERY, check_name
+from earmark.services.galleries import Galleries
+from earmark.services.gallery_calibration import calibrate_gallery
+from earmark.services.jobs import Jobs
+from earmark.services.keys import Keys
+from earmark.services.live import LiveSession
+from earmark.services.models import Models
+from earmark.services.recognition import Recognition
+from earmark.services.registry import Registry
+from earmark.services.results import GalleryCalibration
+from earmark.services.rosters import Rosters
+from earmark.services.settings import Settings
+from earmark.services.speakers import Speakers
+from earmark.services.store import Store
+from earmark.services.timelines import Timelines
+
+_PRELOADED_GALLERIES = 20
+
+
+class Earmark:
+    """Opens a store, creating it if need be. Threads, servers and other programs may share it.
+
+    Audio is a path, bytes or a binary file. Options have the names of the HTTP fields.
+    """
+
+    def __init__(self, store: str | Path | None = None, **settings: Any) -> None:
+        self.settings = Settings.load(store=store, **settings)
+        self._store = Store(self.settings)
+        registry = Registry(self._store)
+        self._rosters = Rosters(self._store, registry)
+        self._recognition = Recognition(self.settings, self._rosters)
+
+        self.jobs = Jobs(self._store)
+        self.keys = Keys(self._store)
+        self.galleries = Galleries(self._store)
+        self.speakers = Speakers(self._store, registry)
+        self.models = Models(self._store, registry, self.jobs)
+        self.classifiers = Classifiers(self._store, registry, self.jobs)
+        self.timelines = Timelines(self._store, self.jobs, self._recognition, self.classifiers)
+
+        self.enroll = Enrolments(self._store, self._rosters).enroll
+        self.identify = self._recognition.identify
+        self.verify = self._recognition.verify
+        self.classify = self.classifiers.classify
+        self.timeline = self.timelines.build
+
+    def preload(self) -> None:
+        """Do now what the first requests would wait for. A damaged model fails only those."""
+        with suppress(UnavailableError):
+            model = self._rosters.model()[1]
+            evidence = model.rehear(decode(SAMPLES / "clips" / "voice-a.opus").samples)
+            for band in model.scorers.values():
+                band.mixtures.prepare(model.method)
+            model.llr([evidence], model.recall(evidence))
+        for gallery in self.galleries.list(limit=_PRELOADED_GALLERIES).items:
+            with suppress(NotFoundError):
+                self._rosters.members(gallery.name, [])
+
+    def stream(self, **options: Any) -> LiveSession:
+        """Options: those of `identify` and `classify`. The PCM defaults to 16 kHz `s16le`."""
+        return LiveSession(self._recognition, self.classifiers, **options)
+
+    def calibrate(self, *paths: str | Path, gallery: str = DEFAULT_GALLERY) -> GalleryCalibration:
+        """Refit a gallery on folders of speakers, or CSV sheets. Unknown names are strangers."""
+        clips = labelled_clips(map(Path, paths))
+        return calibrate_gallery(self._store, self._rosters, check_name(gallery), clips)
+
+    def back_up(self, folder: str | Path) -> None:
+        backup.back_up(self._store, Path(folder))
+
+    def restore(self, folder: str | Path, *, replace: bool = False) -> None:
+        backup.restore(self._store, Path(folder), replace=replace)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

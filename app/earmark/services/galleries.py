@@ -1,0 +1,66 @@
+"""Galleries: separate sets of speakers."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from earmark.errors import NotFoundError
+from earmark.services.fields import DEFAULT_GALLERY, GalleryChanges, PageFields, check, check_name
+from earmark.services.results import Gallery, Page, next_cursor
+from earmark.services.store import Store
+from earmark.storage import galleries, tables
+from earmark.storage.database import Record, delete_row, page, update_row
+
+
+class Galleries:
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+
+    def list(self, **paging: Any) -> Page[Gallery]:
+        fields = check(PageFields, paging)
+        with self._database.read() as connection:
+            rows = page(
+                connection, galleries.described(), int(fields.cursor or 0), fields.limit + 1
+            )
+        items = [_describe(row) for row in rows[: fields.limit]]
+        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+
+    def get(self, name: str) -> Gallery:
+        with self._database.read() as connection:
+            return _get(connection, check_name(name))
+
+    def update(self, name: str, **changes: Any) -> Gallery:
+        """Changes: `false_accept_rate`."""
+        name, values = (
+            check_name(name),
+            check(GalleryChanges, changes).model_dump(exclude_unset=True),
+        )
+        with self._database.write() as connection:
+            update_row(connection, tables.galleries, require_gallery(connection, name).id, **values)
+            return _get(connection, name)
+
+    def delete(self, name: str) -> None:
+        """With all its speakers. The default gallery comes back empty."""
+        with self._database.write() as connection:
+            delete_row(
+                connection, tables.galleries, require_gallery(connection, check_name(name)).id
+            )
+            galleries.find_or_create(connection, DEFAULT_GALLERY)
+
+
+def require_gallery(connection: Connection, name: str) -> Record:
+    if row := galleries.find(connection, name):
+        return row
+    raise NotFoundError("unknown_gallery", f"There is no gallery {name!r}. Enrol someone into it.")
+
+
+def _get(connection: Connection, name: str) -> Gallery:
+    return _describe(
+        page(connection, galleries.described(), require_gallery(connection, name).id - 1, 1)[0]
+    )
+
+
+def _describe(row: Record) -> Gallery:
+    return Gallery.model_validate(
+        {**row._asdict(), "calibration": row.calibrations.get(row.model_id)}
+    )

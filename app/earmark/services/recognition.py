@@ -1,0 +1,114 @@
+"""Who is speaking: identification and verification."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from earmark.audio.decode import Audio, Source, decode
+from earmark.calibration import speaker_posteriors
+from earmark.services.feedback import (
+    SEVERAL_SPEAKERS,
+    channels_hold_different_people,
+    quality_notices,
+    require_one_speaker,
+)
+from earmark.services.fields import AudioFields, IdentifyFields, VerifyFields, check
+from earmark.services.results import Candidate, Identification, Verification
+from earmark.services.rosters import Comparison, ModelChangedError, Rosters
+from earmark.services.settings import Settings
+from earmark.speakers.model import Utterance
+
+MIN_PROBE_S = 0.5
+IDENTIFY_RATE, VERIFY_RATE = 0.03, 0.01
+
+
+class Recognition:
+    def __init__(self, settings: Settings, rosters: Rosters) -> None:
+        self._settings, self._rosters = settings, rosters
+
+    def identify(self, audio: Source, **options: Any) -> Identification:
+        """Which enrolled speaker this is, if any.
+
+        Options: `gallery`, `top_k`, `among`, `closed_set`, `false_accept_rate`, and those that
+        select audio.
+        """
+        fields = check(IdentifyFields, options)
+        return self.identify_decoded(self._decode(audio, fields), fields)
+
+    def identify_decoded(self, audio: Audio, fields: IdentifyFields) -> Identification:
+        model_id, utterance, comparison = self.compare(
+            audio, fields.gallery, fields.among, fields.top_k
+        )
+        posteriors, unknown = speaker_posteriors(comparison.llrs, closed_set=fields.closed_set)
+        listed = comparison.ranking[: fields.top_k]
+        candidates = [
+            Candidate(
+                speaker=comparison.members[row].name,
+                posterior=posteriors[row],
+                llr=comparison.llrs[row],
+            )
+            for row in listed
+        ]
+        threshold = None
+        if candidates and not fields.closed_set:
+            threshold = comparison.threshold(fields.false_accept_rate, IDENTIFY_RATE)
+        named = candidates and (threshold is None or candidates[0].llr >= threshold)
+        warnings = quality_notices(audio.samples, utterance)
+        if channels_hold_different_people(audio, utterance.model):
+            warnings.append(SEVERAL_SPEAKERS)
+        return Identification(
+            speaker=candidates[0].speaker if named else None,
+            candidates=candidates,
+            unknown_posterior=unknown,
+            unlisted_posterior=np.delete(posteriors, listed).sum(),
+            threshold=threshold,
+            speech_seconds=utterance.seconds,
+            warnings=warnings,
+            model=model_id,
+        )
+
+    def verify(self, speaker: str, audio: Source, **options: Any) -> Verification:
+        """Whether this is that speaker.
+
+        Options: `gallery`, `false_accept_rate`, and those that select audio.
+        """
+        fields = check(VerifyFields, {"speaker": speaker, **options})
+        clip = self._decode(audio, fields)
+        model_id, utterance, comparison = self.compare(clip, fields.gallery, [fields.speaker])
+        require_one_speaker(clip, utterance.model)
+        llr, threshold = (
+            comparison.llrs[0],
+            comparison.threshold(fields.false_accept_rate, VERIFY_RATE),
+        )
+        return Verification(
+            speaker=fields.speaker,
+            accepted=bool(llr >= threshold),
+            posterior=expit(llr),
+            llr=llr,
+            threshold=threshold,
+            speech_seconds=utterance.seconds,
+            warnings=quality_notices(clip.samples, utterance),
+            model=model_id,
+        )
+
+    def speaker_ids(self, gallery: str, names: Sequence[str]) -> list[int]:
+        return [member.speaker_id for member in self._rosters.members(gallery, names)]
+
+    def compare(
+        self, audio: Audio, gallery: str, among: Sequence[str], n_best: int = 1
+    ) -> tuple[str, Utterance, Comparison]:
+        while True:
+            model_id, model = self._rosters.model()
+            utterance = model.listen(audio.samples, MIN_PROBE_S)
+            try:
+                found = self._rosters.compare(
+                    utterance, model_id, gallery, among=among, n_best=n_best
+                )
+            except ModelChangedError:
+                continue
+            return model_id, utterance, found
+
+    def _decode(self, audio: Source, fields: AudioFields) -> Audio:
+        return decode(audio, fields.selection, max_duration_s=self._settings.max_duration_s)

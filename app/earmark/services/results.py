@@ -1,0 +1,207 @@
+"""What the services return. HTTP sends these as JSON."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from earmark.bundles.archive import Kind
+
+Item = TypeVar("Item")
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(
+        from_attributes=True,
+        defer_build=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+
+class Notice(Result):
+    code: str = Field(examples=["noisy"])
+    detail: str = Field(examples=["The recording is noisy or echoing."])
+
+
+class Page(Result, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None = None
+
+
+def next_cursor(rows: Sequence[Any], limit: int) -> str | None:
+    """`rows` was fetched with one more than `limit`, to see whether another page follows."""
+    return str(rows[limit - 1].id) if len(rows) > limit else None
+
+
+class Recording(Result):
+    id: int
+    created_at: datetime
+    duration_seconds: float = Field(examples=[9.6])
+    speech_seconds: float = Field(examples=[8.1])
+
+
+class Speaker(Result):
+    speaker: str = Field(examples=["speaker-1"])
+    gallery: str = Field(examples=["default"])
+    display_name: str | None
+    metadata: dict[str, Any]
+    method: str = Field(examples=["vb"])
+    created_at: datetime
+    recordings: list[Recording]
+    speech_seconds: float = Field(description="In all recordings.", examples=[8.1])
+    remaining_speech_seconds: float = Field(description="Advised, never required.", examples=[11.9])
+
+
+class Enrolment(Speaker):
+    warnings: list[Notice]
+
+
+class SpeakerExport(Speaker):
+    audio: dict[int, str] = Field(description="Each recording by id: FLAC, in Base64.")
+    derived: dict[str, str] = Field(description="Each model's statistics: NumPy, in Base64.")
+
+
+class GalleryCalibration(Result):
+    scale: float
+    shift: float
+    margin: float
+
+
+class Gallery(Result):
+    name: str = Field(examples=["default"])
+    created_at: datetime
+    speakers: int
+    false_accept_rate: float | None
+    calibration: GalleryCalibration | None = Field(description="Set by `earmark calibrate`.")
+
+
+class Candidate(Result):
+    speaker: str = Field(examples=["speaker-1"])
+    posterior: float = Field(examples=[0.997])
+    llr: float = Field(description="Natural-log likelihood ratio.", examples=[7.2])
+
+
+class Recognition(Result):
+    speech_seconds: float = Field(examples=[3.4])
+    warnings: list[Notice]
+    model: str
+
+
+class Identification(Recognition):
+    speaker: str | None = Field(description="Null for a stranger.", examples=["speaker-1"])
+    candidates: list[Candidate]
+    unknown_posterior: float = Field(examples=[0.003])
+    unlisted_posterior: float = Field(examples=[0.0])
+    threshold: float | None = Field(description="The llr needed to be named.", examples=[2.7])
+
+
+class Verification(Recognition):
+    speaker: str = Field(examples=["speaker-1"])
+    accepted: bool
+    posterior: float = Field(examples=[0.999])
+    llr: float = Field(examples=[7.2])
+    threshold: float = Field(description="The llr needed to be accepted.", examples=[2.7])
+
+
+class ClassPosterior(Result):
+    label: str = Field(examples=["rain"])
+    posterior: float = Field(examples=[0.96])
+
+
+class Classification(Result):
+    label: str | None = Field(description="Null when nothing fits.", examples=["rain"])
+    classes: list[ClassPosterior]
+    unknown_posterior: float = Field(examples=[0.02])
+    warnings: list[Notice]
+    model: str
+
+
+class LiveAnswer(Result):
+    type: Literal["partial", "final"]
+    seconds: float = Field(description="Audio received since the start, or the last `end`.")
+    identify: Identification | None = None
+    classify: Classification | None = None
+    reason: Notice | None = Field(None, description="Why `identify` is null.")
+
+
+class Example(Result):
+    id: int
+    label: str
+    source: str | None
+    filename: str | None
+    duration_seconds: float
+    created_at: datetime
+
+
+class Suspect(Result):
+    example: int
+    label: str
+    sounds_like: str | None = Field(description="Null for a silent example.")
+    posterior: float = Field(description="Of its own label.")
+
+
+class Classifier(Result):
+    name: str = Field(examples=["home"])
+    counts: dict[str, int] = Field(description="Examples held now, by label.")
+    model: str | None = Field(None, description="Null until trained.")
+    labels: list[str] = Field([], description="The trained model's, in the matrix's order.")
+    accuracy: float | None = Field(None, description="Cross-validated by source, 0 to 1.")
+    confusion_matrix: list[list[int]] = Field([], description="Rows are the true labels.")
+    suspects: list[Suspect] = Field([], description="Examples that look mislabelled.")
+    warnings: list[Notice] = []
+
+
+class AddedExamples(Result):
+    name: str = Field(examples=["home"])
+    counts: dict[str, int] = Field(examples=[{"doorbell": 3, "background": 5}])
+    examples: list[Example]
+    warnings: list[Notice]
+
+
+class Segment(Result):
+    start: float
+    end: float
+    posterior: float
+
+
+class SpeakerSegment(Segment):
+    speaker: str | None = Field(description="Null for an unknown voice.")
+
+
+class SoundSegment(Segment):
+    label: str | None = Field(description="Null when nothing fits.")
+
+
+class Timeline(Result):
+    duration_seconds: float
+    speakers: list[SpeakerSegment]
+    sounds: list[SoundSegment]
+
+
+class Model(Result):
+    id: str
+    kind: Kind
+    name: str
+    builtin: bool
+    active: bool = Field(description="Whether requests are answered with it.")
+    created_at: datetime
+    command: str
+    credits: str
+    training: dict[str, Any]
+
+
+class Key(Result):
+    name: str
+    scope: str
+    created_at: datetime
+
+
+class Job(Result):
+    id: int
+    kind: str = Field(examples=["train"])
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float = Field(description="0 to 1.")
+    created_at: datetime
+    result: Timeline | Classifier | Model | None = Field(description="Lists leave it out.")
+    error: Notice | None

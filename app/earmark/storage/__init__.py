@@ -1,0 +1,1 @@
+"""Tables, queries and migrations. A query is a function of an open transaction."""

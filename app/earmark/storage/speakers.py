@@ -1,0 +1,94 @@
+"""Speakers, their recordings, and what each model has derived from them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Select, exists, func, select
+
+from earmark.storage.database import Record
+from earmark.storage.tables import evidence, recordings, speakers, voiceprints
+
+_DETAILS = [column for column in recordings.c if column is not recordings.c.audio]
+
+
+def in_gallery(gallery_id: int) -> Select[Any]:
+    return select(speakers).where(speakers.c.gallery_id == gallery_id)
+
+
+def find(connection: Connection, gallery_id: int, name: str) -> Record | None:
+    return connection.execute(in_gallery(gallery_id).where(speakers.c.name == name)).first()
+
+
+def by_ids(connection: Connection, speaker_ids: Iterable[int]) -> dict[int, Record]:
+    rows = connection.execute(select(speakers).where(speakers.c.id.in_(list(speaker_ids))))
+    return {row.id: row for row in rows}
+
+
+def recordings_of(connection: Connection, speaker_ids: Iterable[int]) -> list[Record]:
+    """Without their audio."""
+    query = select(*_DETAILS).where(recordings.c.speaker_id.in_(list(speaker_ids)))
+    return list(connection.execute(query.order_by(recordings.c.id)))
+
+
+def digests_in(connection: Connection, gallery_id: int) -> set[str]:
+    query = select(recordings.c.digest).join(speakers).where(speakers.c.gallery_id == gallery_id)
+    return set(connection.scalars(query))
+
+
+def audio_of(connection: Connection, recording_id: int) -> bytes | None:
+    return connection.scalar(select(recordings.c.audio).where(recordings.c.id == recording_id))
+
+
+def delete_recordings(connection: Connection, speaker_id: int) -> None:
+    connection.execute(recordings.delete().where(recordings.c.speaker_id == speaker_id))
+
+
+def evidence_of(connection: Connection, speaker_id: int, model_id: str) -> dict[int, bytes | None]:
+    """By recording. None where the model has not heard it yet."""
+    heard = (evidence.c.recording_id == recordings.c.id) & (evidence.c.model_id == model_id)
+    query = (
+        select(recordings.c.id, evidence.c.content)
+        .outerjoin(evidence, heard)
+        .where(recordings.c.speaker_id == speaker_id)
+        .order_by(recordings.c.id)
+    )
+    return {row.id: row.content for row in connection.execute(query)}
+
+
+def add_evidence(connection: Connection, recording_id: int, model_id: str, content: bytes) -> None:
+    values = {"recording_id": recording_id, "model_id": model_id, "content": content}
+    connection.execute(evidence.insert(), values)
+
+
+def derived_from(connection: Connection, speaker_id: int) -> dict[str, bytes]:
+    """Every model's statistics of the speaker, under descriptive names."""
+    heard = select(evidence).join(recordings).where(recordings.c.speaker_id == speaker_id)
+    blobs = {
+        f"{r.model_id}/recording/{r.recording_id}": r.content for r in connection.execute(heard)
+    }
+    for row in connection.execute(select(voiceprints).filter_by(speaker_id=speaker_id)):
+        blobs |= {f"{row.model_id}/summary": row.summary, f"{row.model_id}/mixtures": row.mixtures}
+    return blobs
+
+
+def delete_voiceprints(connection: Connection, speaker_id: int) -> None:
+    connection.execute(voiceprints.delete().where(voiceprints.c.speaker_id == speaker_id))
+
+
+def set_voiceprint(
+    connection: Connection, speaker_id: int, model_id: str, summary: bytes, mixtures: bytes
+) -> None:
+    values = {"speaker_id": speaker_id, "model_id": model_id}
+    connection.execute(voiceprints.delete().filter_by(**values))
+    connection.execute(voiceprints.insert(), {**values, "summary": summary, "mixtures": mixtures})
+
+
+def without_voiceprint(connection: Connection, model_id: str) -> list[int]:
+    built = exists().where(
+        voiceprints.c.speaker_id == speakers.c.id, voiceprints.c.model_id == model_id
+    )
+    return list(connection.scalars(select(speakers.c.id).where(~built)))
+
+
+def count(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(speakers)) or 0
