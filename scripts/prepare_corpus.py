@@ -6,6 +6,7 @@ DATA holds background/, noises/ and sounds/. PACKAGES holds the Debian packages 
 unpacked into a folder of its name.
 """
 
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,10 +19,17 @@ from earmark.audio.decode import Selection, decode
 from earmark.training.augment import Scenery, coloured_noise, crop, equalise, mix, telephone
 from earmark.training.corpus import read_noises
 
-MUSIC = (
-    *("asterisk-moh-opsound-wav", "drascula-music", "fretsonfire-songs-sectoid"),
-    *("hyperrogue-music", "singularity-music", "warzone2100-music"),
-)
+# The speaker model hears the first group as noise. The classifier learns music from both.
+MUSIC = {
+    "music": (
+        *("asterisk-moh-opsound-wav", "drascula-music", "fretsonfire-songs-sectoid"),
+        *("hyperrogue-music", "singularity-music", "warzone2100-music"),
+    ),
+    "more-music": (
+        *("asc-music", "fretsonfire-songs-muldjord", "nexuiz-music"),
+        *("planetblupi-music-ogg", "wesnoth-1.16-music"),
+    ),
+}
 PROMPTS = [f"asterisk-core-sounds-{language}-wav" for language in ("en", "es", "fr", "it", "ru")]
 SPEAKERS = {"libri": 110, "cv": 250, "ocean": 20, "an4": 20}
 CUTS_PER_TRACK = 5
@@ -34,7 +42,8 @@ def link(folder: Path, name: str, target: Path) -> None:
 
 def files_of(package: Path, least_bytes: int) -> Iterator[Path]:
     for path in sorted(package.rglob("*")):
-        if path.suffix in (".ogg", ".opus", ".wav", ".mp3") and path.stat().st_size > least_bytes:
+        is_audio = path.suffix in (".ogg", ".opus", ".wav", ".mp3") and not path.is_symlink()
+        if is_audio and path.stat().st_size > least_bytes:
             yield path
 
 
@@ -45,16 +54,19 @@ def link_sources(data: Path, packages: Path, corpus: Path) -> None:
         link(corpus / "sounds" / path.parent.name, path.name, path)
         if path.name[0] in "123":  # The speaker model never hears folds 4 and 5.
             link(corpus / "events", path.name, path)
-    for package in MUSIC:
+    for archive in packages.rglob("music.pk3"):
+        shutil.unpack_archive(archive, archive.with_suffix(""), "zip")
+    for group, package in ((group, name) for group, names in MUSIC.items() for name in names):
         for path in files_of(packages / package, 300 * 1024):
             if "sounds" not in path.relative_to(packages).parts:
                 name = f"{package}-{path.parent.name}-{path.name}".replace(" ", "_")
-                link(corpus / "music", name, path)
+                link(corpus / group, name, path)
 
 
 def write_classes(packages: Path, corpus: Path, rng: np.random.Generator) -> None:
     """Cuts of speech, music and silence, named <fold>-<source>-<take> like the other sounds."""
-    tracks, noises = read_noises([corpus / "music", corpus / "noises"])
+    *groups, noises = read_noises(corpus / name for name in (*MUSIC, "noises"))
+    tracks = [track for group in groups for track in group]
     scenery = Scenery.simulate([noises], rng, size=60)
 
     def write(label: str, source: int, take: int, samples: Floats) -> None:

@@ -196,6 +196,10 @@ def _resample(blocks: Iterator[Block]) -> Iterator[Floats]:
             yield from (block.samples for block in run)
             continue
         resampler = soxr.ResampleStream(rate_hz, SAMPLE_RATE_HZ, width)
+        n_read = 0
         for block in run:
+            n_read += len(block.samples)
             yield resampler.resample_chunk(np.ascontiguousarray(block.samples))
-        yield resampler.resample_chunk(np.zeros((0, width), np.float32), last=True)
+        # A few samples at a high rate would otherwise round down to no audio at all.
+        padding = np.zeros((max(0, rate_hz // SAMPLE_RATE_HZ + 1 - n_read), width), np.float32)
+        yield resampler.resample_chunk(padding, last=True)

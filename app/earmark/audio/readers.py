@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from itertools import groupby
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
@@ -10,7 +11,11 @@ import soundfile
 from earmark.audio import Floats
 from earmark.errors import NotAudioError, UnusableAudioError
 
+if TYPE_CHECKING:
+    from av.container import InputContainer
+
 _BLOCK_SAMPLES = 1 << 19
+_SHORTEST_GAP_S = 0.25
 _PCM_CONTAINERS = (b"RIFF", b"RIFX", b"RF64", b"FORM")
 # No playlist or concatenation format is listed, so an upload cannot name a file or URL.
 _DEMUXERS = "wav,w64,aiff,au,caf,flac,mp3,aac,ac3,eac3,ogg,matroska,mov,amr,asf,avi,flv,mpeg,mpegts"
@@ -93,23 +98,49 @@ def _read_media(file: BinaryIO) -> Iterator[Block]:
     with container:
         if not container.streams.audio:
             raise NotAudioError("not_audio", "The file has no sound track. Send one that has.")
-        pending: list[Floats] = []
-        n_pending, shape = 0, None
         try:
-            for frame in container.decode(container.streams.audio[0]):
-                # Broadcasts change rate or layout between programmes.
-                current = (frame.sample_rate, frame.layout.nb_channels, frame.format.name)
-                if shape and (current != shape or n_pending > _BLOCK_SAMPLES):
-                    yield Block(_to_float(np.concatenate(pending)), shape[0])
-                    pending, n_pending = [], 0
-                shape = current
-                planes = frame.to_ndarray()
-                pending.append(planes.T if frame.format.is_planar else planes.reshape(-1, shape[1]))
-                n_pending += planes.size
+            yield from _joined(_frames(container))
         except (av.FFmpegError, OSError, ValueError) as error:
             raise _damaged("it cannot be decoded to the end") from error
-        if shape:
-            yield Block(_to_float(np.concatenate(pending)), shape[0])
+
+
+def _frames(container: "InputContainer") -> Iterator[Block]:
+    stream, kind = container.streams.audio[0], container.format.name
+    # Calls and videos may start their sound late or leave gaps, and times must stay true.
+    timed = kind.startswith(("matroska", "mov"))
+    origin_s, position_s = (container.start_time or 0) / 1e6, 0.0
+    for frame in container.decode(stream):
+        rate_hz, width = frame.sample_rate, frame.layout.nb_channels
+        gap_s = frame.time - origin_s - position_s if timed and frame.time is not None else 0
+        if gap_s > _SHORTEST_GAP_S:
+            position_s += gap_s
+            for left in range(round(gap_s * rate_hz), 0, -rate_hz):
+                yield Block(np.zeros((min(left, rate_hz), width), np.float32), rate_hz)
+        planes = frame.to_ndarray()
+        yield Block(
+            _to_float(planes.T if frame.format.is_planar else planes.reshape(-1, width)), rate_hz
+        )
+        position_s += frame.samples / max(rate_hz, 1)
+    # Elsewhere the duration is a guess, or the picture's. An MP3 that states it has a start time.
+    stated = (
+        kind == "flac" or (timed and not container.streams.video) or (kind == "mp3" and origin_s)
+    )
+    promised_s = (container.duration or 0) / 1e6 - origin_s
+    if stated and len(container.streams.audio) == 1 and position_s < 0.9 * promised_s - 0.2:
+        raise _damaged(f"{position_s:.1f} of {promised_s:.1f} s are there")
+
+
+def _joined(frames: Iterator[Block]) -> Iterator[Block]:
+    """Larger blocks. Broadcasts change rate or layout between programmes."""
+    for (rate_hz, _), run in groupby(frames, lambda b: (b.rate_hz, b.samples.shape[1])):
+        pending, n_pending = [], 0
+        for samples, _ in run:
+            pending.append(samples)
+            if (n_pending := n_pending + samples.size) > _BLOCK_SAMPLES:
+                yield Block(np.concatenate(pending), rate_hz)
+                pending, n_pending = [], 0
+        if pending:
+            yield Block(np.concatenate(pending), rate_hz)
 
 
 def _to_float(samples: np.ndarray) -> Floats:

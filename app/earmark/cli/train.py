@@ -1,44 +1,144 @@
 """`earmark train`: models from your own folders."""
 
+import shlex
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-import typer
+from typer import Option
 
+from earmark.cli import options as o
 from earmark.cli.output import progress_bars
+from earmark.errors import InvalidInputError
 
-app = typer.Typer(help="Train models on folders of audio.", no_args_is_help=True)
+app = o.group("Train models on folders of audio.")
 
-Speech = Annotated[list[Path], typer.Argument(help="Folders laid out as <speaker>/<session>.")]
 Noises = Annotated[
     list[Path] | None,
-    typer.Option("--noise", exists=True, help="A folder of noise or music. May be repeated."),
+    Option("--noise", exists=True, help="A folder of noise or music. May be repeated."),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="Seed of the random generator.")]
+Seed = Annotated[int, Option(min=0, help="Seed of the random generator.")]
+Bundle = Annotated[
+    Path, Option(dir_okay=False, help="The bundle to write. Its stem names the model.")
+]
+Credits = Annotated[
+    Path | None,
+    Option(exists=True, dir_okay=False, help="A text file that credits the audio's makers."),
+]
 
 
 @app.command()
 def embedder(
-    speech: Speech,
-    out: Annotated[Path, typer.Option(help="The ONNX file to write.")],
+    speech: o.Labelled,
+    out: Annotated[Path, Option(dir_okay=False, help="The ONNX file to write.")],
     noise: Noises = None,
-    minutes: Annotated[float, typer.Option(min=0.01, help="How long to train.")] = 110,
+    minutes: Annotated[float, Option(min=0.01, help="How long to train.")] = 110,
     seed: Seed = 0,
 ) -> None:
     """Train a speaker embedding network. Run it again to continue after an interruption."""
     import numpy as np
 
+    from earmark.audio.folders import labelled_clips
     from earmark.training.corpus import read_noises, read_speakers, split_held_out
-    from earmark.training.embedder import EmbedderConfig, export_onnx, train_embedder
 
+    try:
+        from earmark.training.embedder import EmbedderConfig, train_embedder
+        from earmark.training.export import export_onnx
+    except ImportError as error:
+        detail = "Training a network needs PyTorch. In a clone, run: pip install '.[train]'"
+        raise InvalidInputError("missing_extra", detail) from error
     out.parent.mkdir(parents=True, exist_ok=True)
     with progress_bars() as progress:
-        network = train_embedder(
-            split_held_out(read_speakers(speech, progress))[0],
+        network, features = train_embedder(
+            split_held_out(read_speakers(labelled_clips(speech), progress))[0],
             read_noises(noise or [], progress),
             out.with_suffix(".checkpoint"),
             EmbedderConfig(minutes=minutes),
             np.random.default_rng(seed),
             progress,
         )
-    export_onnx(network, out)
+    export_onnx(network, features, out)
+    print(f"Wrote {out}. Build a model around it with: earmark train speakers --embedder {out}")
+
+
+@app.command()
+def speakers(
+    speech: o.Labelled,
+    out: Bundle,
+    noise: Noises = None,
+    embedder: Annotated[
+        Path | None,
+        Option(
+            exists=True,
+            dir_okay=False,
+            help="An ONNX network with WeSpeaker's interface. Without one, the model is GMM-only.",
+        ),
+    ] = None,
+    components: Annotated[int, Option(min=2, max=2048, help="Size of each UBM.")] = 256,
+    ubm: Annotated[Literal["em", "vb"], Option(help="How the UBMs are trained.")] = "em",
+    credits: Credits = None,
+    seed: Seed = 0,
+) -> None:
+    """Train and calibrate a speaker model on background speakers."""
+    import numpy as np
+
+    from earmark.audio.folders import labelled_clips
+    from earmark.embedding.network import Embedder
+    from earmark.training.corpus import read_noises, read_speakers
+    from earmark.training.speakers.model import SpeakerConfig, train_speaker_model
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with progress_bars() as progress:
+        model, facts = train_speaker_model(
+            read_speakers(labelled_clips(speech), progress),
+            read_noises(noise or [], progress),
+            Embedder(embedder.read_bytes()) if embedder else None,
+            SpeakerConfig(components, ubm_by_vb=ubm == "vb"),
+            np.random.default_rng(seed),
+            progress,
+        )
+    _write(out, "speakers", model, facts, credits)
+
+
+@app.command()
+def sounds(
+    clips: o.Labelled,
+    out: Bundle,
+    pattern: o.Pattern = None,
+    settings: o.RecipeSettings = None,
+    credits: Credits = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a classifier that can replace the built-in one. For one more, see `earmark teach`."""
+    import numpy as np
+
+    from earmark.audio.folders import labelled_clips
+    from earmark.sounds.recipe import Recipe
+    from earmark.training.sounds.classifier import train_classifier, training_facts
+    from earmark.training.sounds.examples import read_examples
+
+    recipe = Recipe(**o.parse_settings(settings))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with progress_bars() as progress:
+        examples = read_examples(labelled_clips(clips, pattern), progress)
+        model, validation = train_classifier(
+            examples, recipe, np.random.default_rng(seed), progress
+        )
+    _write(out, "sounds", model, training_facts(examples, recipe, model, validation), credits)
+
+
+def _write(
+    out: Path,
+    kind: Literal["speakers", "sounds"],
+    model: object,
+    facts: dict[str, Any],
+    credits: Path | None,
+) -> None:
+    from earmark.bundles.archive import Card, pack, publish
+
+    thanks = credits.read_text(encoding="utf-8-sig") if credits else ""
+    publish(
+        pack(Card(kind, out.stem, shlex.join(["earmark", *sys.argv[1:]]), thanks, facts), model),
+        out,
+    )
+    print(f"Wrote {out}. To use it: earmark models add {out}, then earmark models use {out.stem}")

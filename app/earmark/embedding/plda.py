@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from earmark.audio import Floats
+from earmark.embedding.vectors import unit_rows
 
 _HALF_SESSION_S = 3  # So short a recording says half as much as a long one.
 
@@ -28,7 +29,7 @@ class Plda:
         Both covariances are drawn towards a sphere, which alone would give cosine scoring.
         """
         mean = np.mean([rows.mean(axis=0) for rows in speakers], axis=0)
-        units = [_unit(rows - mean) for rows in speakers]
+        units = [unit_rows(rows - mean) for rows in speakers]
         centres = np.array([rows.mean(axis=0) for rows in units])
         residuals = np.concatenate([rows - c for rows, c in zip(units, centres, strict=True)])
         within = residuals.T @ residuals / (len(residuals) - len(centres))
@@ -42,7 +43,7 @@ class Plda:
         return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
     def project(self, embeddings: Floats) -> Floats:
-        points = _unit(embeddings - self.mean) @ self.projection
+        points = unit_rows(embeddings - self.mean) @ self.projection
         lengths = np.sqrt(np.mean(points * points / (1 + self.between), axis=-1, keepdims=True))
         return np.asarray(points / lengths)
 
@@ -59,7 +60,3 @@ class Plda:
 def terms(points: Floats) -> Floats:
     """(1, x, x²), so that a whole gallery is scored by one product."""
     return np.concatenate([np.ones_like(points[..., :1]), points, points * points], axis=-1)
-
-
-def _unit(rows: Floats) -> Floats:
-    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9))

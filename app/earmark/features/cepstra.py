@@ -34,7 +34,9 @@ def deltas(frames: Floats) -> Floats:
 def cepstra(power: Floats, config: CepstraConfig) -> Floats:
     """(n_frames, n_cepstra · (1 + delta_order)). Not normalised."""
     filters = mel_filters(config.n_bands, config.fmin_hz, config.fmax_hz)
-    orders = [log_mel(power, filters) @ cosine_basis(config.n_bands, config.n_cepstra)]
+    orders: list[Floats] = [
+        log_mel(power, filters) @ cosine_basis(config.n_bands, config.n_cepstra)
+    ]
     for _ in range(config.delta_order):
         orders.append(deltas(orders[-1]))
     return np.concatenate(orders, axis=1)

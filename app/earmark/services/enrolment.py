@@ -19,11 +19,10 @@ from earmark.services.rosters import ModelChangedError, Rosters
 from earmark.services.speakers import describe_speakers, refresh_voiceprint
 from earmark.services.store import Store
 from earmark.services.uploads import decode_each
-from earmark.speakers.model import SpeakerModel
+from earmark.speakers.model import MIN_ENROLMENT_S, SpeakerModel
 from earmark.storage import galleries, speakers, tables
 from earmark.storage.database import Record, insert_row, update_row
 
-MIN_ENROLMENT_S = 1
 _UNLIKE_BELOW_LLR = -3
 _NAMESAKE_RATE = 0.003
 _MOST_COMPARED = 10

@@ -6,12 +6,11 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.audio.decode import Audio
 from earmark.errors import UnusableAudioError
 from earmark.services.results import Notice
-from earmark.speakers.model import SpeakerModel, Utterance
+from earmark.speakers.model import MIN_PROBE_S, SpeakerModel, Utterance
 
 _CLIPPED_SHARE = 0.005
 _NOISY_BELOW_DB = 17
 _SAME_SIGNAL_ABOVE = 0.9
-_LEAST_SPEECH_S = 0.5
 _SAME_VOICE_LLR = 3
 
 SEVERAL_SPEAKERS = Notice(
@@ -56,7 +55,7 @@ def channels_hold_different_people(audio: Audio, model: SpeakerModel) -> bool:
     voices = []
     for index in [loudest, *distinct] if distinct else []:
         try:
-            voices.append(model.listen(np.ascontiguousarray(centred[:, index]), _LEAST_SPEECH_S))
+            voices.append(model.listen(np.ascontiguousarray(centred[:, index]), MIN_PROBE_S))
         except UnusableAudioError:
             continue
     # Two microphones on one talker hear the same words, and so score far above the threshold.

@@ -11,11 +11,10 @@ from earmark.calibration import fit_llr, fit_margin
 from earmark.errors import InvalidInputError, UnusableAudioError
 from earmark.services.fields import check_name
 from earmark.services.galleries import require_gallery
-from earmark.services.recognition import MIN_PROBE_S
 from earmark.services.results import GalleryCalibration
 from earmark.services.rosters import Rosters
 from earmark.services.store import Store
-from earmark.speakers.model import SpeakerModel
+from earmark.speakers.model import MIN_PROBE_S, SpeakerModel
 from earmark.storage import speakers, tables
 from earmark.storage.database import update_row
 from earmark.training.corpus import no_progress, read_clips

@@ -18,15 +18,18 @@ from earmark.services.fields import AudioFields, IdentifyFields, VerifyFields, c
 from earmark.services.results import Candidate, Identification, Verification
 from earmark.services.rosters import Comparison, ModelChangedError, Rosters
 from earmark.services.settings import Settings
-from earmark.speakers.model import Utterance
+from earmark.speakers.model import MIN_PROBE_S, SpeakerModel, Utterance
 
-MIN_PROBE_S = 0.5
 IDENTIFY_RATE, VERIFY_RATE = 0.03, 0.01
 
 
 class Recognition:
     def __init__(self, settings: Settings, rosters: Rosters) -> None:
         self._settings, self._rosters = settings, rosters
+
+    @property
+    def model(self) -> SpeakerModel:
+        return self._rosters.model()[1]
 
     def identify(self, audio: Source, **options: Any) -> Identification:
         """Which enrolled speaker this is, if any.

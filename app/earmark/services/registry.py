@@ -103,14 +103,15 @@ class Registry:
             raise storage_error(error) from error
 
     def _install_builtin(self, content: bytes) -> None:
-        """A new release's model takes over from an older built-in one, unless voices need it."""
-        model_id, kind = archive.content_id(content), archive.read_card(content).kind
+        """A new release's default takes over from the last one's, unless voices depend on that."""
+        model_id, card = archive.content_id(content), archive.read_card(content)
         if any(model.id == model_id for model in self.list()):
             self._publish(content, model_id)
             return
         with self._store.database.write() as connection:
             self.add(connection, content, builtin=True)
-            rows = models.listed(connection)
-            chosen = any(row.active and row.kind == kind and not row.builtin for row in rows)
-            if not chosen and (kind == "sounds" or not speakers.count(connection)):
-                models.activate(connection, kind, model_id)
+            in_use = [r for r in models.listed(connection) if r.active and r.kind == card.kind]
+            chosen = any(not row.builtin or row.card["name"] != card.kind for row in in_use)
+            depended_on = card.kind == "speakers" and speakers.count(connection)
+            if card.name == card.kind and not chosen and not depended_on:
+                models.activate(connection, card.kind, model_id)

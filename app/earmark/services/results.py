@@ -122,7 +122,7 @@ class LiveAnswer(Result):
     seconds: float = Field(description="Audio received since the start, or the last `end`.")
     identify: Identification | None = None
     classify: Classification | None = None
-    reason: Notice | None = Field(None, description="Why `identify` is null.")
+    reason: Notice | None = Field(default=None, description="Why `identify` is null.")
 
 
 class Example(Result):

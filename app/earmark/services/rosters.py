@@ -34,7 +34,7 @@ class ModelChangedError(Exception):
 class Comparison:
     members: Sequence[Member]
     llrs: Floats
-    ranking: np.ndarray
+    ranking: list[int]
     """The rows that were scored in full, best first."""
     margin: float
     gallery_rate: float | None
@@ -84,7 +84,8 @@ class Rosters:
             home = require_gallery(connection, gallery)
             self.require_model(home, model_id)
             members, summaries = _select(self._follow(connection, home), among)
-            llrs, rows = np.zeros(len(members)), np.arange(len(members))
+            llrs: Floats = np.zeros(len(members))
+            rows = np.arange(len(members))
             size = SHORTLIST + 2 * (n_best - 1)
             if model.embedder and len(members) > size:
                 llrs = model.score(summaries, None, utterance)
@@ -96,7 +97,7 @@ class Rosters:
         return Comparison(
             members,
             llrs * fit["scale"] + fit["shift"] if fit else llrs,
-            rows[np.argsort(-llrs[rows])],
+            rows[np.argsort(-llrs[rows])].tolist(),
             fit["margin"] if fit else model.margin,
             home.false_accept_rate,
         )

@@ -26,13 +26,13 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="EARMARK_", env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(default=8000, ge=0, le=65535)
     store: Path = Path("models_store")
-    database_url: str | None = Field(None, repr=False)
+    database_url: str | None = Field(default=None, repr=False)
     workers: PositiveInt = 1
     threads: PositiveInt = Field(default_factory=_usable_cores)
-    admin_keys: Words = Field([], repr=False)
-    recognition_keys: Words = Field([], repr=False)
+    admin_keys: Words = Field(default=[], repr=False)
+    recognition_keys: Words = Field(default=[], repr=False)
     allowed_hosts: Words = []
     max_upload_mb: PositiveFloat = 400
     max_duration_s: PositiveFloat = MAX_DURATION_S

@@ -59,7 +59,7 @@ class Timelines:
         upload.seek(0)
         # Speakers are held by id, so that deleting one leaves no name behind in a job.
         among = self._recognition.speaker_ids(fields.gallery, fields.among)
-        request = {
+        request: Json = {
             "file": uuid.uuid4().hex,
             "among": among,
             "fields": fields.model_dump(exclude={"among"}),

@@ -21,10 +21,6 @@ _TOP_C = 5
 _WORST_FRAME_NATS = 10  # One odd frame must not outvote the rest.
 
 
-def unit_rows(rows: Floats) -> Floats:
-    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9))
-
-
 @dataclass(frozen=True)
 class Discriminant:
     """Class means, in a space where variation within a class is equal in all directions."""

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from earmark.audio import Floats
+from earmark.embedding.vectors import unit_rows
 from earmark.features.texture import Description, describe
-from earmark.sounds.experts import ClassMixtures, Discriminant, KernelRidge, unit_rows
+from earmark.sounds.experts import ClassMixtures, Discriminant, KernelRidge
 from earmark.sounds.segments import sounding_segments
 
 _SILENCE_DOUBT = 1e-3
@@ -39,7 +40,8 @@ class Novelty:
     """The log odds that a clip is of no class, as a linear function of its distances."""
 
     weights: Floats
-    bias: float
+    biases: Floats
+    """For each class, as some are more varied than others."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class SoundModel:
     """Classes taught with silence, which has no texture and is known by its level."""
     experts: Experts
     weights: Floats
+    log_priors: Floats
     novelty: Novelty
 
     @property
@@ -75,6 +78,6 @@ class SoundModel:
             unknown = _SILENCE_DOUBT if self.silent_labels else 1 - _SILENCE_DOUBT
             return Verdict(posteriors / posteriors.sum(), unknown, silent=True)
         scores, distances = self.experts.assess(segments)
-        posteriors[:n_sounding] = softmax(self.weights @ scores)
-        log_odds = self.novelty.weights @ distances[:, posteriors.argmax()] + self.novelty.bias
+        posteriors[:n_sounding] = softmax(self.weights @ scores + self.log_priors)
+        log_odds = (self.novelty.weights @ distances + self.novelty.biases)[posteriors.argmax()]
         return Verdict(posteriors, float(expit(log_odds)))

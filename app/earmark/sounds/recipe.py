@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from earmark.errors import InvalidInputError
 
@@ -12,7 +12,12 @@ RelevanceFactor = Annotated[float, Field(ge=0.01, le=1e6)]
 
 
 class Recipe(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", str_to_lower=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
 
     method: Method = Field(
         "fused", description="`fused` is the most accurate. The others are one mixture classifier."
@@ -27,11 +32,17 @@ class Recipe(BaseModel):
     )
     covariance: Literal["diagonal", "full"] = "diagonal"
     adapt: str = Field(
-        "wmv", pattern="(?i)^[wmv]{1,3}$", description="Any of w(eights), m(eans), v(ariances)."
+        "wmv", pattern="^[wmv]{1,3}$", description="Any of w(eights), m(eans), v(ariances)."
     )
     weight_relevance: RelevanceFactor = 16
     mean_relevance: RelevanceFactor = 16
     variance_relevance: RelevanceFactor = 16
+    priors: Literal["equal", "examples"] = Field(
+        "equal", description="`examples` expects each class as often as its examples occur."
+    )
+    unknown_prior: float = Field(
+        0.15, ge=0.001, le=0.9, description="How often a clip is expected to be of no class."
+    )
 
 
 def require_two_classes(labels: Iterable[str]) -> None:

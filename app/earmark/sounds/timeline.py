@@ -5,9 +5,10 @@ import numpy as np
 from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.smoothing import runs, steady_path
 from earmark.sounds.model import SoundModel
+from earmark.sounds.segments import sounding_segments
 
 _STEP_S, _WINDOW_S = 1.5, 3.5
-_SWITCH_COST = 7
+_SWITCH_COST = 5
 _LEAST_CHANCE = 1e-3
 
 
@@ -18,9 +19,12 @@ def sound_spans(
     duration_s = len(samples) / SAMPLE_RATE_HZ
     rows = []
     for step in range(max(1, round(duration_s / _STEP_S))):
-        start_s = (step + 0.5) * _STEP_S - _WINDOW_S / 2
-        first, last = (round(max(0, s) * SAMPLE_RATE_HZ) for s in (start_s, start_s + _WINDOW_S))
-        verdict = model.classify(samples[first:last])
+        middle_s = (step + 0.5) * _STEP_S
+        # A window is judged by what sounds in it, which would paint over the edges of a silence.
+        silent = not sounding_segments(_around(samples, middle_s, _STEP_S))
+        verdict = (
+            model.judge([]) if silent else model.classify(_around(samples, middle_s, _WINDOW_S))
+        )
         unknown = verdict.unknown_posterior
         rows.append([*(verdict.posteriors * (1 - unknown)), unknown])
     chances, labels = np.array(rows), [*model.labels, None]
@@ -34,3 +38,8 @@ def sound_spans(
         )
         for first, last, state in runs(path, int(np.ceil(shortest_s / _STEP_S)))
     ]
+
+
+def _around(samples: Floats, middle_s: float, length_s: float) -> Floats:
+    first, last = (round((middle_s + side * length_s / 2) * SAMPLE_RATE_HZ) for side in (-1, 1))
+    return samples[max(0, first) : last]

@@ -18,6 +18,8 @@ from earmark.features.speech import Activity, detect_speech
 from earmark.speakers.adaptation import Adapter
 from earmark.speakers.scorer import SECONDS, Evidence, Scorer, voice_features
 
+MIN_PROBE_S, MIN_ENROLMENT_S = 0.5, 1
+
 _ENOUGH_WIDE_S = 10
 
 
@@ -151,7 +153,9 @@ class SpeakerModel:
             if len(rows := np.flatnonzero(chosen)):
                 part = summaries[index] if chosen.all() else summaries[index, rows]
                 stacked = (
-                    np.stack([mixtures[row][index] for row in rows], axis=1) if mixtures else None
+                    np.stack([mixtures[row][index] for row in rows.tolist()], axis=1)
+                    if mixtures
+                    else None
                 )
                 llrs[rows] = self.scorers[band].llrs(part, stacked, probe.in_band(band))
         return llrs

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from earmark.audio import Floats
 from earmark.embedding.plda import terms
+from earmark.embedding.vectors import unit_rows
 from earmark.speakers.adaptation import METHODS, mixture_scores
 from earmark.speakers.cohort import EmbeddingCohort, MixtureCohort, standardised
 
@@ -31,7 +33,7 @@ class Evidence:
     """Its cohort scores, kept once worked out."""
 
     def as_row(self) -> Floats:
-        parts = [[self.seconds, self.range_db], self.point, self.statistics.ravel()]
+        parts = [np.array([self.seconds, self.range_db]), self.point, self.statistics.ravel()]
         return np.concatenate(parts, dtype=np.float32)
 
 
@@ -54,6 +56,18 @@ class Scorer:
         n_components, _, width = self.mixtures.statistics.shape
         point, statistics = np.split(row[2:], [len(row) - 2 - n_components * width])
         return Evidence(float(row[0]), float(row[1]), point, statistics.reshape(-1, width))
+
+    def direction(self, evidence: Evidence) -> Floats:
+        """A unit vector for comparing two stretches of one recording by their cosine."""
+        return unit_rows(evidence.point) if self.embeddings else _supervectors(evidence.statistics)
+
+    @cached_property
+    def chance_cosine(self) -> float:
+        """The spread of cosines between different speakers' directions."""
+        cohort = _supervectors(self.mixtures.statistics.transpose(1, 0, 2))
+        if self.embeddings:
+            cohort = unit_rows(self.embeddings.points)
+        return float((cohort @ cohort.T)[np.triu_indices(len(cohort), 1)].std())
 
     def enrol(self, recordings: Sequence[Evidence], method: str) -> tuple[Floats, Floats]:
         """The speaker's summary and mixture."""
@@ -82,7 +96,7 @@ class Scorer:
     def trial_features(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
         """Each score, and a constant, times each measure of how good the two sides' audio is."""
         ones = np.ones(len(summaries), np.float32)
-        scores = [ones]
+        scores: list[Floats] = [ones]
         if self.embeddings:
             if "embedding" not in probe.spreads:
                 probe.spreads["embedding"] = self.embeddings.probe_spread(probe.point)
@@ -111,9 +125,13 @@ class Scorer:
         return scores
 
 
+def _supervectors(statistics: Floats) -> Floats:
+    scaled = statistics[..., 1:] / np.sqrt(statistics[..., :1] + 4)
+    return unit_rows(scaled.reshape(*scaled.shape[:-2], -1))
+
+
 def voice_features(embedding: Floats, statistics: Floats) -> Floats:
     """Other sounds fall into a few of the UBM's components, and in one corner of the embedding."""
     shares = statistics[:, 0] / statistics[:, 0].sum()
     roots = np.sqrt(shares)
-    direction = embedding / (np.linalg.norm(embedding) + 1e-9)
-    return np.concatenate([[1, roots.mean() * np.sqrt(len(roots))], roots, direction])
+    return np.concatenate([[1, roots.mean() * np.sqrt(len(roots))], roots, unit_rows(embedding)])

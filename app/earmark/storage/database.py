@@ -23,7 +23,7 @@ from sqlalchemy import (
 
 from earmark.errors import UnavailableError
 
-Record = Row[Any]
+Record = Row[*tuple[Any, ...]]
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_S = 30

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import soxr
@@ -10,9 +11,14 @@ from scipy import fft, signal
 from earmark.audio import SAMPLE_RATE_HZ, Floats
 
 Rng = np.random.Generator
+T = TypeVar("T")
 
 _TELEPHONE_RATE_HZ = 8000
 _OCTAVES_HZ = np.array([60, 125, 250, 500, 1000, 2000, 4000, 8000])
+
+
+def pick(items: Sequence[T], rng: Rng) -> T:
+    return items[int(rng.integers(len(items)))]
 
 
 def crop(samples: Floats, length: int, rng: Rng) -> Floats:
@@ -61,6 +67,18 @@ def coloured_noise(rng: Rng, length: int = 5 * SAMPLE_RATE_HZ) -> Floats:
     return (0.1 * noise / noise.std()).astype(np.float32)
 
 
+def bursts(rng: Rng, length: int = 5 * SAMPLE_RATE_HZ) -> Floats:
+    """Beeps, buzzes, knocks or gusts: sounds that come and go as speech does."""
+    time_s = np.arange(length) / SAMPLE_RATE_HZ
+    body = coloured_noise(rng, length)
+    if rng.random() < 0.5:
+        phase = 2 * np.pi * np.exp(rng.uniform(np.log(80), np.log(2500))) * time_s
+        body = 0.05 * body + 0.1 * np.tanh(rng.uniform(0.5, 10) * np.sin(phase))
+    cycle = time_s * rng.uniform(0.7, 6) % 1
+    envelope = np.exp(-rng.uniform(0, 12) * cycle) * (cycle < rng.uniform(0.3, 0.9)) + 0.01
+    return (body * envelope).astype(np.float32)
+
+
 def equalise(samples: Floats, rng: Rng) -> Floats:
     size = fft.next_fast_len(len(samples), real=True)
     gains_db = rng.normal(0, 6, len(_OCTAVES_HZ))
@@ -99,11 +117,11 @@ class Scenery:
         )
 
     def noise(self, length: int, rng: Rng) -> Floats:
-        group = self.noises[rng.integers(len(self.noises))]
-        return crop(group[rng.integers(len(group))], length, rng)
+        group = pick(self.noises, rng)
+        return crop(pick(group, rng), length, rng)
 
     def reverberate(self, samples: Floats, rng: Rng) -> Floats:
-        room = self.rooms[rng.integers(len(self.rooms))]
+        room = pick(self.rooms, rng)
         wet: Floats = signal.fftconvolve(samples, room)[: len(samples)]
         return wet
 

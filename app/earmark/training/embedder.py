@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +21,7 @@ from earmark.features.spectrum import (
     HOP_SAMPLES,
     power_spectrogram,
 )
-from earmark.training.augment import Rng, Scenery, crop, mix, recolour, telephone
+from earmark.training.augment import Rng, Scenery, crop, mix, pick, recolour, telephone
 from earmark.training.corpus import Corpus, Progress, no_progress
 from earmark.training.network import EMBEDDING_SIZE, Network
 
@@ -70,7 +69,7 @@ class _Examples:
 
     def _speech(self, speaker: int, speed: float, length: int) -> Floats:
         sessions = self.speakers[speaker]
-        session = sessions[self.rng.integers(len(sessions))]
+        session = pick(sessions, self.rng)
         # Two stretches joined give more different examples than a short recording has crops.
         needed = math.ceil(length * speed) + 2
         cut = int(self.rng.integers(needed)) if self.rng.random() < 0.5 else 0
@@ -82,7 +81,7 @@ class _Examples:
     def _features(self, samples: Floats) -> Floats:
         rng = self.rng
         if rng.random() < 0.05:
-            other = self.speakers[rng.integers(len(self.speakers))][0]
+            other = pick(self.speakers, rng)[0]
             samples = mix(samples, crop(other, len(samples), rng), rng.uniform(13, 25))
         samples = self.scenery.disturb(samples, rng, room=0.45, noise=0.55)
         channel = rng.random()
@@ -122,13 +121,18 @@ def train_embedder(
     config: EmbedderConfig,
     rng: Rng,
     progress: Progress = no_progress,
-) -> Network:
-    """Continues from `checkpoint` if it exists. Returns a running average of the weights."""
+) -> tuple[Network, Tensor]:
+    """Continues from `checkpoint` if it exists.
+
+    Returns a running average of the weights, and a batch of typical input.
+    """
     torch.manual_seed(int(rng.integers(2**31)))
     examples = _Examples(corpus, Scenery.simulate(noises, rng, size=1500), rng)
     network = Network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = torch.optim.swa_utils.AveragedModel(
-        network, multi_avg_fn=torch.optim.swa_utils.get_ema_multi_avg_fn(0.99), use_buffers=True
+        network,
+        multi_avg_fn=torch.optim.swa_utils.get_ema_multi_avg_fn(0.99),
+        use_buffers=True,
     )
     loss_of = _MarginLoss(examples.n_classes, config.scale)
     kernels = {
@@ -176,19 +180,4 @@ def train_embedder(
             partial.replace(checkpoint)
             saved_s = spent_s
     assert isinstance(average.module, Network)
-    return average.module.eval()
-
-
-def export_onnx(network: Network, path: Path) -> None:
-    """With WeSpeaker's interface: `feats` (batch, frames, 80) in, `embs` out."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            network.eval(),
-            (torch.zeros(1, 200, N_BANDS),),
-            path,
-            input_names=["feats"],
-            output_names=["embs"],
-            dynamic_axes={"feats": {0: "B", 1: "T"}, "embs": {0: "B"}},
-            dynamo=False,
-        )
+    return average.module.eval(), examples.batch(256, 300)[0]

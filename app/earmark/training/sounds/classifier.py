@@ -23,8 +23,8 @@ _N_FOLDS = 5
 # The weights used when nothing can be held out, and how far evidence may easily move them.
 _USUAL_WEIGHTS = {"fused": np.array([6.0, 4.0, 0.1]), "mixtures": np.array([0, 0, 1.0])}
 _WEIGHT_DEVIATIONS = np.array([4.0, 4.0, 0.5])
-_UNKNOWN_PRIOR = 0.15
 _SUSPECT_BELOW = 0.1
+_POOLED_WORTH = 20  # The examples that a class needs before its own typical distance counts.
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,13 @@ def train_classifier(
     experts = fit(_N_FOLDS)
     usual = _USUAL_WEIGHTS["fused" if recipe.method == "fused" else "mixtures"]
     weights = _fit_weights(scores[tested], truths[tested], usual)
-    logits = weights @ scores[tested]
+    counts = np.bincount(truths) if recipe.priors == "examples" else np.ones(len(labels))
+    log_priors = np.log(counts / counts.sum())
+    logits = weights @ scores[tested] + log_priors
     novelty = _fit_novelty(distances[tested], logits, truths[tested], experts)
-    model = SoundModel(labels, silent_labels, experts, weights, novelty)
+    prior_odds = logit(recipe.unknown_prior) - np.log(len(labels)) - log_priors
+    novelty = Novelty(novelty.weights, novelty.biases + prior_odds)
+    model = SoundModel(labels, silent_labels, experts, weights, log_priors, novelty)
 
     posteriors = np.pad(np.exp(log_softmax(logits, axis=1)), ((0, 0), (0, len(silent_labels))))
     answers = list(zip((usable[i] for i in np.flatnonzero(tested)), posteriors, strict=True))
@@ -131,15 +135,18 @@ def _fit_weights(scores: Floats, truths: np.ndarray, usual: Floats) -> Floats:
 def _fit_novelty(
     distances: Floats, logits: Floats, truths: np.ndarray, experts: Experts
 ) -> Novelty:
-    """Compare held-out clips with their best class, and again as if their own did not exist."""
-    rows = np.arange(len(truths))
+    """A log-likelihood ratio of no class against the best one.
+
+    Held-out clips are compared with their best class, and again as if their own did not exist.
+    """
+    rows, n_classes = np.arange(len(truths)), logits.shape[1]
     if len(truths) < 4:
         # With nothing to go by, unknown is further off than the classes are from each other.
         reach = 2.5 * np.linalg.norm(experts.discriminant.centres, axis=1).max()
-        reach = max(reach, 2 * np.sqrt(len(experts.discriminant.origin)))
-        return Novelty(np.array([0, 8.0]), float(-8 * np.log(reach)))
+        reach = max(reach, 8 * np.sqrt(len(experts.discriminant.origin)))
+        return Novelty(np.array([0, 8.0]), np.full(n_classes, -8 * np.log(reach)))
     known = distances[rows, :, logits.argmax(axis=1)]
-    without = np.where(np.arange(logits.shape[1]) == truths[:, None], -np.inf, logits)
+    without = np.where(np.arange(n_classes) == truths[:, None], -np.inf, logits)
     unknown = distances[rows, :, without.argmax(axis=1)]
     scale = np.sqrt(known.var(axis=0) + np.array([0.15, 0.3]) ** 2 * 4 / len(truths))
     direction = np.array([1, 0.35]) / scale
@@ -148,9 +155,12 @@ def _fit_novelty(
     # Strangers are not limited to the other classes, however near or far those happen to be.
     gap = float(np.clip(gap, 1.5, 3))
     weights = gap * direction / deviation
-    return Novelty(
-        weights, float(logit(_UNKNOWN_PRIOR) - known.mean(axis=0) @ weights - gap**2 / 2)
+    excess = known @ weights - known.mean(axis=0) @ weights
+    best = logits.argmax(axis=1)
+    own = np.bincount(best, excess, n_classes) / (
+        np.bincount(best, None, n_classes) + _POOLED_WORTH
     )
+    return Novelty(weights, -known.mean(axis=0) @ weights - own - gap**2 / 2)
 
 
 def _validation(model: SoundModel, answers: Sequence[tuple[Example, Floats]]) -> Validation:

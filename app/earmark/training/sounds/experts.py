@@ -48,28 +48,36 @@ def fit_experts(classes: Classes, recipe: Recipe, rng: Rng) -> Experts:
     )
 
 
+def class_shares(counts: np.ndarray) -> Floats:
+    """A class with many examples is usually a varied one, but must not drown the others."""
+    return np.sqrt(counts) / np.sqrt(counts).sum()
+
+
 def _single(*arrays: Floats) -> list[Floats]:
     return [array.astype(np.float32) for array in arrays]
 
 
 def _fit_kernel(
-    classes: Classes, textures: list[Floats], origin: Floats, variances: Floats, rng: Rng
+    classes: Classes, textures: Sequence[Floats], origin: Floats, variances: Floats, rng: Rng
 ) -> KernelRidge:
     """Least squares on a subset of landmarks, so that the cost is linear in the examples."""
     groups = [np.vstack([t, *(e.views for e in c)]) for t, c in zip(textures, classes, strict=True)]
     scale = np.sqrt(_KERNEL_WIDTH * len(variances) * variances)
-    each = max(1, _MOST_LANDMARKS // len(groups))
-    landmarks = np.vstack([rng.permutation(rows)[:each] for rows in groups])
+    shares = class_shares(np.array([len(rows) for rows in groups]))
+    counts = np.ceil(_MOST_LANDMARKS * shares).astype(int)
+    landmarks = np.vstack(
+        [rng.permutation(rows)[:n] for rows, n in zip(groups, counts, strict=True)]
+    )
     # Rounded now as they will be stored, since the coefficients depend on them.
     rounded = ((landmarks - origin) / scale).astype(np.float16).astype(np.float64)
     basis = KernelRidge(origin, scale, rounded, np.empty(0))
     normal = _KERNEL_RIDGE * basis.kernels(rounded * scale + origin) + 1e-6 * np.eye(len(rounded))
     sums = np.empty((len(rounded), len(groups)))
-    mean_size = np.mean([len(rows) for rows in groups])
+    n_rows = sum(map(len, groups))
     for index, rows in enumerate(groups):
-        kernels = basis.kernels(rows) * np.sqrt(mean_size / len(rows))
-        normal += kernels.T @ kernels
-        sums[:, index] = kernels.sum(axis=0) * np.sqrt(mean_size / len(rows))
+        kernels, weight = basis.kernels(rows), n_rows * shares[index] / len(rows)
+        normal += weight * (kernels.T @ kernels)
+        sums[:, index] = weight * kernels.sum(axis=0)
     targets = sums - sums.mean(axis=1, keepdims=True)
     coefficients = linalg.cho_solve(linalg.cho_factor(normal), targets)
     return KernelRidge(*_single(origin, scale, rounded, coefficients))

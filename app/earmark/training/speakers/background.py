@@ -18,8 +18,9 @@ from earmark.speakers.scorer import voice_features
 from earmark.training.augment import Rng
 from earmark.training.speakers.takes import Cut, Take
 
+# Higher cepstra follow the pitch, and cost accuracy. Both bands need the same number.
 CEPSTRA = {
-    "wide": CepstraConfig(20, 28, 100, 7600),
+    "wide": CepstraConfig(16, 28, 100, 7600),
     "narrow": CepstraConfig(16, 22, 250, 3550),
 }
 _FRAME_STRIDE = 4  # Neighbours add little but time.

@@ -15,7 +15,7 @@ from earmark.metrics import Detection
 from earmark.speakers.adaptation import METHODS, Adapter, Prior
 from earmark.speakers.model import SpeakerModel
 from earmark.speakers.scorer import Scorer
-from earmark.training.augment import Rng, Scenery
+from earmark.training.augment import Rng, Scenery, bursts
 from earmark.training.corpus import Corpus, Progress, no_progress, split_held_out
 from earmark.training.speakers import background
 from earmark.training.speakers.fusion import Trials, run_trials
@@ -108,7 +108,7 @@ def _train_band(
 
     voices = studio.measure(studio.cuts(known, 1, (0.7, 3), disturbed=0.6), embedder, adapter)
     others = []
-    for group in studio.scenery.noises:
+    for group in (*studio.scenery.noises, [bursts(rng) for _ in range(60)]):
         each = max(1, min(_OTHER_SOUNDS, len(known)) // len(group))
         cuts = studio.cuts(
             {"": list(group[:_OTHER_SOUNDS])}, min(each, 40), (0.7, 6), disturbed=0.2

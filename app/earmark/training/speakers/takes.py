@@ -12,11 +12,9 @@ from earmark.embedding.network import Embedder
 from earmark.errors import UnusableAudioError
 from earmark.features.band import Band
 from earmark.speakers.adaptation import Adapter
-from earmark.speakers.model import Speech
+from earmark.speakers.model import MIN_PROBE_S, Speech
 from earmark.training.augment import Rng, Scenery, crop, equalise, telephone
 from earmark.training.corpus import Corpus
-
-_LEAST_SPEECH_S = 0.5
 
 
 class Cut(NamedTuple):
@@ -54,7 +52,7 @@ class Studio:
                     samples = crop(recording, min(int(length), len(recording)), self.rng)
                     with suppress(UnusableAudioError):
                         speech = Speech.find(self._transmit(samples, disturbed))
-                        if speech.activity.seconds >= _LEAST_SPEECH_S:
+                        if speech.activity.seconds >= MIN_PROBE_S:
                             yield Cut(speaker, session, speech)
 
     def measure(

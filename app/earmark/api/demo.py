@@ -1,0 +1,54 @@
+"""A server with synthetic sample voices already enrolled."""
+
+import socket
+from contextlib import suppress
+from typing import Any
+
+import uvicorn
+
+from earmark.api.access import is_loopback
+from earmark.api.app import create_app
+from earmark.api.server import address_of, uvicorn_options
+from earmark.audio.folders import labelled_clips
+from earmark.samples import SAMPLES
+from earmark.services.earmark import Earmark
+
+_GALLERY = "demo"
+
+
+def serve_demo(**overrides: Any) -> None:
+    earmark = Earmark(**overrides)
+    for clip in labelled_clips([SAMPLES / "voices"]):
+        earmark.enroll(clip.label, clip.path, gallery=_GALLERY)
+    # Stored keys cannot be shown again, so each start makes the one that its link needs.
+    guarded = earmark.keys.ring() or not is_loopback(earmark.settings.host)
+    key = earmark.keys.create("demo", replace=True) if guarded else None
+
+    class DemoServer(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if self.started:
+                print(_greeting(earmark, key), flush=True)
+
+    with suppress(KeyboardInterrupt):
+        DemoServer(uvicorn.Config(create_app(earmark), **uvicorn_options(earmark.settings))).run()
+
+
+def _greeting(earmark: Earmark, key: str | None) -> str:
+    clips, address = SAMPLES / "clips", address_of(earmark.settings)
+    names = ", ".join(s.speaker for s in earmark.speakers.list(gallery=_GALLERY).items)
+    lines = [f"\nEnrolled in the gallery '{_GALLERY}': {names}. The samples are synthetic.\n"]
+    for name in ("voice-a.opus", "stranger.opus"):
+        found = earmark.identify(clips / name, gallery=_GALLERY)
+        posterior = found.candidates[0].posterior if found.speaker else found.unknown_posterior
+        lines.append(
+            f"  identify {name:14} {found.speaker or 'a stranger':11} posterior {posterior:.3f}"
+        )
+    heard = earmark.classify(clips / "music.opus")
+    label, posterior = heard.label or "unknown", heard.classes[0].posterior
+    lines.append(f"  classify {'music.opus':14} {label:11} posterior {posterior:.3f}")
+    lines.append(f"\nConsole: {address}/#gallery={_GALLERY}{f'&key={key}' if key else ''}")
+    lines.append(f"API:     {address}/docs")
+    if key:
+        lines.append(f'Header:  "Authorization: Bearer {key}"')
+    return "\n".join([*lines, "Press Ctrl+C to stop.\n"])

@@ -1,0 +1,35 @@
+from fastapi import APIRouter, Request
+
+from earmark.api.inputs import audio_request, compute, read_audio, service
+from earmark.services.fields import ClassifyFields, EnrollFields, IdentifyFields, VerifyFields
+from earmark.services.results import Classification, Enrolment, Identification, Verification
+
+router = APIRouter(tags=["Recognition"])
+
+
+@router.post("/identify", openapi_extra=audio_request(IdentifyFields))
+async def identify(request: Request) -> Identification:
+    """Say which enrolled speaker this is. `speaker` is null for a stranger."""
+    async with read_audio(request, IdentifyFields) as (files, options):
+        return await compute(request, service(request).identify, files[0], **options)
+
+
+@router.post("/classify-clip", openapi_extra=audio_request(ClassifyFields))
+async def classify_clip(request: Request) -> Classification:
+    """Say what a clip sounds like. `label` is null when no class fits."""
+    async with read_audio(request, ClassifyFields) as (files, options):
+        return await compute(request, service(request).classify, files[0], **options)
+
+
+@router.post("/verify", openapi_extra=audio_request(VerifyFields))
+async def verify(request: Request) -> Verification:
+    """Say whether this is the named speaker."""
+    async with read_audio(request, VerifyFields) as (files, options):
+        return await compute(request, service(request).verify, audio=files[0], **options)
+
+
+@router.post("/enroll", openapi_extra=audio_request(EnrollFields, several=True))
+async def enroll(request: Request) -> Enrolment:
+    """Add recordings of a speaker, all or none. The audio is kept."""
+    async with read_audio(request, EnrollFields, several=True) as (files, options):
+        return await compute(request, service(request).enroll, audio=files, **options)

@@ -1,0 +1,69 @@
+from fastapi import APIRouter, Request
+from starlette.concurrency import run_in_threadpool
+
+from earmark.api.inputs import json_request, read_options, service
+from earmark.api.routes.parameters import InGallery, NoQuery, Paged, PagedInGallery
+from earmark.services.fields import GalleryChanges, GalleryFields, SpeakerChanges
+from earmark.services.results import Gallery, Page, Speaker, SpeakerExport
+
+router = APIRouter(tags=["Speakers"])
+
+
+class SpeakerUpdate(SpeakerChanges, GalleryFields):
+    pass
+
+
+@router.get("/speakers")
+def list_speakers(request: Request, query: PagedInGallery) -> Page[Speaker]:
+    return service(request).speakers.list(**query.model_dump())
+
+
+@router.get("/speakers/{speaker:name}")
+def get_speaker(request: Request, speaker: str, query: InGallery) -> Speaker:
+    return service(request).speakers.get(speaker, gallery=query.gallery)
+
+
+@router.patch("/speakers/{speaker:name}", openapi_extra=json_request(SpeakerUpdate))
+async def update_speaker(request: Request, speaker: str) -> Speaker:
+    """Set `display_name` or `metadata`. `gallery` may also go in the query."""
+    changes = await read_options(request, SpeakerUpdate)
+    return await run_in_threadpool(service(request).speakers.update, speaker, **changes)
+
+
+@router.delete("/speakers/{speaker:name}", status_code=204)
+def delete_speaker(request: Request, speaker: str, query: InGallery) -> None:
+    """Erase the speaker's name, audio and statistics."""
+    service(request).speakers.delete(speaker, gallery=query.gallery)
+
+
+@router.get("/speakers/{speaker:name}/export")
+def export_speaker(request: Request, speaker: str, query: InGallery) -> SpeakerExport:
+    """Everything that is held on this person."""
+    return service(request).speakers.export(speaker, gallery=query.gallery)
+
+
+@router.delete("/speakers/{speaker:name}/recordings/{id}", status_code=204)
+def delete_recording(request: Request, speaker: str, id: int, query: InGallery) -> None:
+    service(request).speakers.delete_recording(speaker, id, gallery=query.gallery)
+
+
+@router.get("/galleries")
+def list_galleries(request: Request, query: Paged) -> Page[Gallery]:
+    return service(request).galleries.list(**query.model_dump())
+
+
+@router.get("/galleries/{name:name}")
+def get_gallery(request: Request, name: str, _: NoQuery) -> Gallery:
+    return service(request).galleries.get(name)
+
+
+@router.patch("/galleries/{name:name}", openapi_extra=json_request(GalleryChanges))
+async def update_gallery(request: Request, name: str) -> Gallery:
+    changes = await read_options(request, GalleryChanges)
+    return await run_in_threadpool(service(request).galleries.update, name, **changes)
+
+
+@router.delete("/galleries/{name:name}", status_code=204)
+def delete_gallery(request: Request, name: str, _: NoQuery) -> None:
+    """Erase the gallery and its speakers. The default gallery is left empty."""
+    service(request).galleries.delete(name)

@@ -1,0 +1,41 @@
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+
+from earmark import __version__
+from earmark.api.inputs import service
+from earmark.api.routes.parameters import NoQuery
+from earmark.services.results import Job, Model, Page
+
+router = APIRouter(tags=["System"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    version: str
+
+
+@router.get("/health")
+async def health() -> Health:
+    """Answers once the models are loaded, even under overload. Needs no key."""
+    return Health(status="ok", version=__version__)
+
+
+@router.get("/models")
+def list_models(request: Request, _: NoQuery) -> Page[Model]:
+    return service(request).models.list()
+
+
+@router.post("/models/{model:name}/use", status_code=202)
+def use_model(request: Request, model: str, _: NoQuery) -> Job:
+    """Switch to a model, by id or name. The present one serves until everyone is rebuilt."""
+    return service(request).models.start_using(model)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> Response:
+    """For Prometheus."""
+    return Response(request.app.state.metrics.render(), media_type=CONTENT_TYPE_LATEST)

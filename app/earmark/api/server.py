@@ -1,0 +1,63 @@
+"""Run the application under uvicorn."""
+
+import os
+import tempfile
+from typing import Any
+
+import uvicorn
+
+from earmark.api.access import is_loopback
+from earmark.api.app import create_app
+from earmark.api.observability import LOGGING, SHARED_METRICS_VARIABLE
+from earmark.errors import ConflictError
+from earmark.services.earmark import Earmark
+from earmark.services.settings import Settings
+
+_LARGEST_MESSAGE_BYTES = 1 << 20
+
+
+def address_of(settings: Settings) -> str:
+    host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+
+
+def secure(earmark: Earmark) -> str | None:
+    """Other machines must never reach a server without keys. Returns a key if it made one."""
+    if is_loopback(earmark.settings.host) or earmark.keys.ring():
+        return None
+    try:
+        return earmark.keys.create("first")
+    except ConflictError:  # Another server on this database was quicker.
+        return None
+
+
+def uvicorn_options(settings: Settings) -> dict[str, Any]:
+    return {
+        "host": settings.host,
+        "port": settings.port,
+        "log_config": LOGGING,
+        "access_log": False,  # It would print paths, which hold speakers' names.
+        "ws_max_size": _LARGEST_MESSAGE_BYTES,
+        "ws_per_message_deflate": False,
+        "timeout_graceful_shutdown": 60,
+    }
+
+
+def serve(**overrides: Any) -> None:
+    earmark = Earmark(**overrides)
+    settings = earmark.settings
+    link = address_of(settings)
+    if key := secure(earmark):
+        print(f"Admin key, shown only this once: {key}", flush=True)
+        link += f"/#key={key}"
+    print(f"Earmark is starting at {link}", flush=True)
+    if settings.workers == 1:
+        uvicorn.run(create_app(earmark), **uvicorn_options(settings))
+        return
+    earmark.close()
+    overrides["threads"] = max(1, settings.threads // settings.workers)
+    # Workers are new processes, which take their settings from the environment.
+    os.environ |= {f"EARMARK_{k.upper()}": str(v) for k, v in overrides.items() if v is not None}
+    with tempfile.TemporaryDirectory() as os.environ[SHARED_METRICS_VARIABLE]:
+        factory = "earmark.api.app:create_app"
+        uvicorn.run(factory, factory=True, workers=settings.workers, **uvicorn_options(settings))

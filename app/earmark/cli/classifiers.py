@@ -1,0 +1,130 @@
+"""Commands for teaching and managing classifiers."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from earmark.cli import options as o
+from earmark.cli.output import (
+    Batch,
+    all_pages,
+    complain,
+    print_items,
+    print_json,
+    print_table,
+    progress_bars,
+)
+
+if TYPE_CHECKING:
+    from earmark.services.earmark import Earmark
+
+app = o.group("")
+classifiers = o.listing_group(app, "classifiers", "List classifiers, or manage one.")
+
+
+@app.command()
+def teach(
+    name: Annotated[str, Argument(help="The classifier, new or existing.")],
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            help="Folders with a subfolder for each class, or CSV cue sheets. None: just retrain."
+        ),
+    ] = None,
+    pattern: o.Pattern = None,
+    settings: o.RecipeSettings = None,
+    channel: o.Channel = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Add examples to a classifier, and train it."""
+    from earmark.audio.folders import labelled_clips
+
+    recipe, clips, batch = (
+        o.parse_settings(settings),
+        labelled_clips(paths, pattern) if paths else [],
+        Batch(),
+    )
+    with o.open_store(store) as earmark:
+        with progress_bars() as progress:
+            for done, clip in enumerate(clips, 1):
+                part = {
+                    "source": clip.source[-200:],
+                    "start": clip.start,
+                    "end": clip.end,
+                    "channel": channel,
+                }
+                batch.attempt(
+                    clip.path,
+                    partial(earmark.classifiers.add_examples, name, clip.label, clip.path, **part),
+                )
+                progress("Adding examples", done / len(clips))
+            earmark.classifiers.train(name, progress=progress, **recipe)
+        _show(earmark, name, as_json)
+    if batch.failed:
+        raise Exit(1)
+
+
+def _show(earmark: "Earmark", name: str, as_json: bool) -> None:
+    classifier = earmark.classifiers.get(name)
+    if as_json:
+        print_json(classifier)
+        return
+    if classifier.accuracy is not None:
+        print(f"Cross-validated accuracy: {classifier.accuracy:.1%}. Rows are the true labels.")
+        rows = zip(classifier.labels, classifier.confusion_matrix, strict=True)
+        print_table(["", *classifier.labels], ([label, *row] for label, row in rows))
+    else:
+        print_table(["label", "examples"], classifier.counts.items())
+    if classifier.suspects:
+        files = {e.id: e.filename for e in all_pages(partial(earmark.classifiers.examples, name))}
+        print("\nThese examples may be mislabelled:")
+        print_table(
+            ["id", "file", "label", "sounds like"],
+            (
+                (s.example, files.get(s.example), s.label, s.sounds_like)
+                for s in classifier.suspects
+            ),
+        )
+    for warning in classifier.warnings:
+        complain(f"warning: {warning.detail}")
+
+
+@classifiers.callback(invoke_without_command=True)
+def list_classifiers(context: Context, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    if o.only_listing(context):
+        with o.open_store(store) as earmark:
+            print_items(
+                all_pages(earmark.classifiers.list), ["name", "accuracy", "counts"], as_json
+            )
+
+
+@classifiers.command()
+def show(name: str, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    """Print a classifier's accuracy, confusion matrix and doubtful examples."""
+    with o.open_store(store) as earmark:
+        _show(earmark, name, as_json)
+
+
+@classifiers.command()
+def examples(name: str, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    """List a classifier's examples."""
+    with o.open_store(store) as earmark:
+        items = all_pages(partial(earmark.classifiers.examples, name))
+    print_items(items, ["id", "label", "filename", "source", "duration_seconds"], as_json)
+
+
+@classifiers.command()
+def delete(
+    name: str,
+    example: Annotated[int | None, Option(help="Delete just this example.")] = None,
+    store: o.Store = None,
+) -> None:
+    """Delete a classifier, or one of its examples."""
+    with o.open_store(store) as earmark:
+        if example is None:
+            earmark.classifiers.delete(name)
+        else:
+            earmark.classifiers.delete_example(name, example)

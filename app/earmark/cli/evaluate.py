@@ -1,0 +1,124 @@
+"""`earmark evaluate`: reports on labelled audio."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
+
+from typer import Option
+
+from earmark.cli import options as o
+from earmark.cli.output import print_table, progress_bars
+
+if TYPE_CHECKING:
+    from earmark.evaluation.report import Report
+    from earmark.evaluation.trials import Trials
+
+app = o.group("Measure accuracy on labelled audio, and write a report.")
+
+Out = Annotated[Path, Option(file_okay=False, help="The folder for report.html and report.json.")]
+
+
+def _deliver(report: "Report", out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    report.write(out)
+    for heading, (columns, *rows) in report.tables.items():
+        print(f"\n{heading}")
+        print_table(columns, rows)
+    print(f"\nWrote {out / 'report.html'} and {out / 'report.json'}.")
+
+
+@app.command()
+def speakers(
+    paths: o.Labelled,
+    out: Out = Path("report"),
+    model: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="A bundle. Default: the built-in model."),
+    ] = None,
+    enrol_seconds: Annotated[float, Option(min=1)] = 20,
+    probe_seconds: Annotated[float, Option(min=0.5)] = 4,
+    pattern: o.Pattern = None,
+) -> None:
+    """Compare MAP and VB. Speakers enrol from one source, and are probed with their others."""
+    from earmark.audio.folders import labelled_clips
+    from earmark.bundles.archive import read_model
+    from earmark.evaluation.comparison import compare
+    from earmark.evaluation.speakers import speaker_trials
+    from earmark.services.registry import BUILTIN_FOLDER
+    from earmark.speakers.model import SpeakerModel
+    from earmark.training.corpus import read_speakers
+
+    chosen = read_model((model or BUILTIN_FOLDER / "speakers.earmark").read_bytes(), SpeakerModel)
+    with progress_bars() as progress:
+        corpus = read_speakers(labelled_clips(paths, pattern), progress)
+        trials = speaker_trials(corpus, chosen, enrol_seconds, probe_seconds, progress)
+    title = f"Speakers: {enrol_seconds:g} s to enrol, {probe_seconds:g} s probes"
+    _deliver(compare(title, trials, by_speaker=True), out)
+
+
+@app.command()
+def sounds(
+    paths: o.Labelled,
+    out: Out = Path("report"),
+    method: Annotated[list[str] | None, Option(help="May be repeated. Default: all five.")] = None,
+    pattern: o.Pattern = None,
+    settings: o.RecipeSettings = None,
+) -> None:
+    """Compare classifier recipes by cross-validation, with each source on one side of a split."""
+    import numpy as np
+
+    from earmark.audio.folders import labelled_clips
+    from earmark.evaluation.comparison import compare
+    from earmark.evaluation.sounds import sound_trials
+    from earmark.sounds.recipe import Method, Recipe
+    from earmark.training.sounds.examples import read_examples
+
+    recipes = [
+        Recipe(**o.parse_settings([f"method={m}", *(settings or [])]))
+        for m in method or get_args(Method)
+    ]
+    with progress_bars() as progress:
+        examples = read_examples(labelled_clips(paths, pattern), progress)
+        trials: dict[str, Trials] = {
+            recipe.method: sound_trials(examples, recipe, np.random.default_rng(0), progress)
+            for recipe in dict.fromkeys(recipes)
+        }
+    _deliver(compare("Sounds: cross-validation by source", trials, by_speaker=False), out)
+
+
+@app.command()
+def clip_paper(
+    paths: o.Labelled,
+    out: Out = Path("report"),
+    pattern: o.Pattern = None,
+    settings: o.RecipeSettings = None,
+) -> None:
+    """Rerun tables 1 to 3 of the clip classification paper."""
+    from earmark.audio.folders import labelled_clips
+    from earmark.evaluation import clip_paper
+    from earmark.training.sounds.examples import read_examples
+
+    recipe = o.parse_settings(settings)
+    with progress_bars() as progress:
+        report = clip_paper.clip_paper(
+            read_examples(labelled_clips(paths, pattern), progress), recipe, progress
+        )
+    _deliver(report, out)
+
+
+@app.command()
+def speaker_paper(
+    paths: o.Labelled,
+    out: Out = Path("report"),
+    components: Annotated[
+        list[int] | None, Option(min=1, help="May be repeated. Default: 4 to 64.")
+    ] = None,
+) -> None:
+    """Rerun figures 1 to 6 of the speaker identification paper."""
+    from earmark.audio.folders import labelled_clips
+    from earmark.evaluation import speaker_paper
+    from earmark.training.corpus import read_speakers
+
+    with progress_bars() as progress:
+        corpus = read_speakers(labelled_clips(paths), progress)
+        report = speaker_paper.speaker_paper(corpus, components or [4, 8, 16, 32, 64], progress)
+    _deliver(report, out)

@@ -1,0 +1,208 @@
+"""Commands that take audio and give an answer."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from earmark.cli import options as o
+from earmark.cli.output import Batch, print_table, progress_bars
+from earmark.errors import InvalidInputError
+
+app = o.group("")
+
+
+@app.command()
+def enroll(
+    paths: Annotated[
+        list[Path],
+        Argument(
+            help="Folders with a subfolder for each speaker, or CSV sheets. With --speaker: files."
+        ),
+    ],
+    speaker: Annotated[str | None, Option(help="Enrol every file as this speaker.")] = None,
+    gallery: o.Gallery = "default",
+    method: Annotated[str | None, Option(help="vb or map.")] = None,
+    if_exists: Annotated[str, Option(help="add, replace or fail.")] = "add",
+    channel: o.Channel = None,
+    start: o.Start = None,
+    end: o.End = None,
+    sample_rate: o.SampleRate = None,
+    encoding: o.Encoding = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Enrol speakers."""
+    from earmark.audio.folders import labelled_clips
+    from earmark.audio.sheets import Clip
+
+    try:
+        clips = (
+            [Clip(f, speaker, "") for f in o.find_audio(paths)]
+            if speaker
+            else labelled_clips(paths)
+        )
+    except InvalidInputError as error:
+        if error.code in ("not_a_folder", "unlabelled_file"):
+            error.detail += " To enrol one person, use: earmark enroll --speaker NAME FILE..."
+        raise
+    part = o.given(
+        channel=channel, start=start, end=end, sample_rate=sample_rate, encoding=encoding
+    )
+    batch, begun = Batch(), set[str]()
+    with o.open_store(store) as earmark:
+        for clip in clips:
+            # Only a speaker's first good file may replace them, or find that they exist.
+            rule = "add" if clip.label in begun else if_exists
+            options = {
+                "start": clip.start,
+                "end": clip.end,
+                **part,
+                "gallery": gallery,
+                "method": method,
+            }
+            if batch.attempt(
+                clip.path, partial(earmark.enroll, clip.label, clip.path, if_exists=rule, **options)
+            ):
+                begun.add(clip.label)
+    batch.finish(
+        as_json,
+        ["speaker", "speech so far", "still advised"],
+        lambda e: (
+            e["speaker"],
+            f"{e['speech_seconds']:.1f} s",
+            f"{e['remaining_speech_seconds']:.1f} s",
+        ),
+    )
+
+
+def _each(paths: list[Path], answer: Any, **options: Any) -> Batch:
+    batch = Batch()
+    for file in o.find_audio(paths):
+        batch.attempt(file, partial(answer, file, **o.given(**options)))
+    return batch
+
+
+@app.command()
+def identify(
+    paths: o.Files,
+    gallery: o.Gallery = "default",
+    top_k: Annotated[int, Option(help="How many candidates --json lists.")] = 5,
+    among: o.Among = None,
+    closed_set: Annotated[bool, Option("--closed-set", help="Assume an enrolled voice.")] = False,
+    false_accept_rate: o.Rate = None,
+    channel: o.Channel = None,
+    start: o.Start = None,
+    end: o.End = None,
+    sample_rate: o.SampleRate = None,
+    encoding: o.Encoding = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Say who is speaking."""
+    part = o.given(
+        channel=channel, start=start, end=end, sample_rate=sample_rate, encoding=encoding
+    )
+    rules = o.given(
+        top_k=top_k, among=among, closed_set=closed_set, false_accept_rate=false_accept_rate
+    )
+    with o.open_store(store) as earmark:
+        batch = _each(paths, earmark.identify, gallery=gallery, **rules, **part)
+
+    def row(entry: dict[str, Any]) -> tuple[object, ...]:
+        best = entry["candidates"][0].values() if entry["candidates"] else [None] * 3
+        return entry["speaker"] or "(unknown)", *best
+
+    batch.finish(as_json, ["speaker", "closest", "posterior", "llr"], row)
+
+
+@app.command()
+def verify(
+    speaker: str,
+    paths: o.Files,
+    gallery: o.Gallery = "default",
+    false_accept_rate: o.Rate = None,
+    channel: o.Channel = None,
+    start: o.Start = None,
+    end: o.End = None,
+    sample_rate: o.SampleRate = None,
+    encoding: o.Encoding = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Say whether this is the named speaker. Exits with 3 if any file is not accepted."""
+    part = o.given(
+        channel=channel, start=start, end=end, sample_rate=sample_rate, encoding=encoding
+    )
+    with o.open_store(store) as earmark:
+        check = partial(earmark.verify, speaker)
+        batch = _each(paths, check, gallery=gallery, false_accept_rate=false_accept_rate, **part)
+    columns = ["accepted", "posterior", "llr"]
+    batch.finish(as_json, columns, lambda entry: [entry[column] for column in columns])
+    if not all(entry["accepted"] for entry in batch.entries):
+        raise Exit(3)
+
+
+@app.command()
+def classify(
+    paths: o.Files,
+    classifier: o.ClassifierName = "builtin",
+    channel: o.Channel = None,
+    start: o.Start = None,
+    end: o.End = None,
+    sample_rate: o.SampleRate = None,
+    encoding: o.Encoding = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Say what clips sound like."""
+    part = o.given(
+        channel=channel, start=start, end=end, sample_rate=sample_rate, encoding=encoding
+    )
+    with o.open_store(store) as earmark:
+        batch = _each(paths, earmark.classify, classifier=classifier, **part)
+    batch.finish(
+        as_json,
+        ["label", "closest", "posterior", "unknown"],
+        lambda e: (e["label"] or "(unknown)", *e["classes"][0].values(), e["unknown_posterior"]),
+    )
+
+
+@app.command()
+def timeline(
+    file: Path,
+    gallery: o.Gallery = "default",
+    among: o.Among = None,
+    classifier: o.ClassifierName = "builtin",
+    min_segment_seconds: Annotated[float, Option(help="Shorter segments are merged.")] = 1,
+    false_accept_rate: o.Rate = None,
+    format_: Annotated[
+        Literal["json", "csv", "rttm", "vtt"] | None,
+        Option("--format", case_sensitive=False, help="Instead of a table."),
+    ] = None,
+    channel: o.Channel = None,
+    start: o.Start = None,
+    end: o.End = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Say who spoke when, and what sound is on when, in a long recording."""
+    from earmark.services.exports import COLUMNS, entries, export_timeline
+
+    options = o.given(
+        gallery=gallery,
+        among=among,
+        classifier=classifier,
+        min_segment_seconds=min_segment_seconds,
+        false_accept_rate=false_accept_rate,
+        channel=channel,
+        start=start,
+        end=end,
+    )
+    with o.open_store(store) as earmark, progress_bars() as progress:
+        result = earmark.timeline(file, progress=progress, **options)
+    if format_ or as_json:
+        print(export_timeline(result, format_ or "json"), end="")
+    else:
+        print_table(COLUMNS, entries(result))

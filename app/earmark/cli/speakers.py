@@ -1,0 +1,113 @@
+"""Commands for enrolled speakers and their galleries."""
+
+import json
+from functools import partial
+from typing import Annotated
+
+from typer import BadParameter, Context, Option
+
+from earmark.cli import options as o
+from earmark.cli.output import all_pages, print_items, print_json
+
+app = o.group("")
+speakers = o.listing_group(app, "speakers", "List enrolled speakers, or manage one.")
+galleries = o.listing_group(app, "galleries", "List galleries, or manage one.")
+
+
+@speakers.callback(invoke_without_command=True)
+def list_speakers(
+    context: Context,
+    gallery: o.Gallery = "default",
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    if o.only_listing(context):
+        with o.open_store(store) as earmark:
+            items = all_pages(partial(earmark.speakers.list, gallery=gallery))
+        print_items(items, ["speaker", "display_name", "method", "speech_seconds"], as_json)
+
+
+@speakers.command()
+def show(speaker: str, gallery: o.Gallery = "default", store: o.Store = None) -> None:
+    """Print a speaker and their recordings, as JSON."""
+    with o.open_store(store) as earmark:
+        print_json(earmark.speakers.get(speaker, gallery=gallery))
+
+
+@speakers.command()
+def update(
+    speaker: str,
+    display_name: str | None = None,
+    metadata: Annotated[
+        str | None, Option(help="A JSON object, which replaces the old one.")
+    ] = None,
+    gallery: o.Gallery = "default",
+    store: o.Store = None,
+) -> None:
+    """Set a speaker's display name or metadata."""
+    try:
+        changes = o.given(display_name=display_name, metadata=metadata and json.loads(metadata))
+    except ValueError as error:
+        raise BadParameter(f"--metadata is not JSON: {error}") from error
+    with o.open_store(store) as earmark:
+        print_json(earmark.speakers.update(speaker, gallery=gallery, **changes))
+
+
+@speakers.command()
+def export(speaker: str, gallery: o.Gallery = "default", store: o.Store = None) -> None:
+    """Print everything that is held on a speaker, as JSON."""
+    with o.open_store(store) as earmark:
+        print_json(earmark.speakers.export(speaker, gallery=gallery))
+
+
+@speakers.command()
+def delete(
+    speaker: str,
+    recording: Annotated[int | None, Option(help="Delete just this recording.")] = None,
+    gallery: o.Gallery = "default",
+    store: o.Store = None,
+) -> None:
+    """Erase a speaker, or one of their recordings."""
+    with o.open_store(store) as earmark:
+        if recording is None:
+            earmark.speakers.delete(speaker, gallery=gallery)
+        else:
+            earmark.speakers.delete_recording(speaker, recording, gallery=gallery)
+
+
+@galleries.callback(invoke_without_command=True)
+def list_galleries(context: Context, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    if o.only_listing(context):
+        with o.open_store(store) as earmark:
+            print_items(
+                all_pages(earmark.galleries.list),
+                ["name", "speakers", "false_accept_rate"],
+                as_json,
+            )
+
+
+@galleries.command("update")
+def update_gallery(name: str, false_accept_rate: o.Rate = None, store: o.Store = None) -> None:
+    """Set a gallery's false accept rate. Without one, it returns to the defaults."""
+    with o.open_store(store) as earmark:
+        print_json(earmark.galleries.update(name, false_accept_rate=false_accept_rate))
+
+
+@galleries.command("delete")
+def delete_gallery(name: str, store: o.Store = None) -> None:
+    """Erase a gallery and all its speakers."""
+    with o.open_store(store) as earmark:
+        earmark.galleries.delete(name)
+
+
+@app.command()
+def calibrate(
+    paths: o.Labelled,
+    gallery: o.Gallery = "default",
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Refit a gallery's probabilities on your own recordings, from other days than enrolment."""
+    with o.open_store(store) as earmark:
+        fit = earmark.calibrate(*paths, gallery=gallery)
+    print_items([fit], ["scale", "shift", "margin"], as_json)

@@ -1,0 +1,1 @@
+"""Measuring models on labelled audio, and reporting the results."""

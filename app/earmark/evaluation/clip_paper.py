@@ -1,0 +1,88 @@
+"""Tables 1 to 3 of Sahu, Mishra and Chandra Sekhar, on any labelled clips."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from earmark.evaluation.report import Report
+from earmark.evaluation.sounds import splits
+from earmark.metrics import confusion_matrix
+from earmark.sounds.recipe import Method, Recipe
+from earmark.training.corpus import Progress
+from earmark.training.sounds.examples import Example
+from earmark.training.sounds.experts import fit_mixtures
+
+_METHODS: tuple[Method, ...] = ("gmm", "gmm-ubm", "vb-gmm", "vb-gmm-ubm")
+_SUBSETS = ("w", "m", "v", "wm", "wv", "mv", "wmv")
+
+
+def clip_paper(examples: Sequence[Example], settings: dict[str, Any], progress: Progress) -> Report:
+    examples = [example for example in examples if example.segments]
+    labels = sorted({example.label for example in examples})
+    cases = [(m, s) for m in _METHODS for s in (_SUBSETS if m.endswith("ubm") else ["wmv"])]
+    runs = {}
+    for done, (method, subset) in enumerate(cases, 1):
+        runs[method, subset] = _run(
+            examples, labels, Recipe.model_validate(settings | {"method": method, "adapt": subset})
+        )
+        progress("Running the experiments", done / len(cases))
+    report = Report("Variational Bayes adapted GMMs for audio clip classification")
+    report.data = {"labels": labels, **{f"{m} {s}": run for (m, s), run in runs.items()}}
+    full = [runs[method, "wmv"] for method in _METHODS]
+    rows = [
+        [label, *(f"{run['recalls'][k]:.1f}" for run in full)] for k, label in enumerate(labels)
+    ]
+    totals = {
+        "Average": "accuracy",
+        "Components of a class": "components",
+        "Training, ms a fold": "training_ms",
+        "Scoring, ms a clip": "scoring_ms",
+    }
+    rows += [[name, *(f"{run[key]:.1f}" for run in full)] for name, key in totals.items()]
+    report.add_table("Table 1: accuracy %", ["Class", *_METHODS], rows)
+    report.add_table(
+        "Table 2: accuracy % by adapted parameters",
+        ["Adapted", *_METHODS[1::2]],
+        ([s.upper(), *(f"{runs[m, s]['accuracy']:.1f}" for m in _METHODS[1::2])] for s in _SUBSETS),
+    )
+    report.add_table(
+        "Table 3: confusion % of vb-gmm-ubm",
+        ["Truth", *labels],
+        (
+            [label, *(f"{share:.1f}" for share in row)]
+            for label, row in zip(labels, full[-1]["confusion"], strict=True)
+        ),
+    )
+    return report
+
+
+def _run(examples: Sequence[Example], labels: list[str], recipe: Recipe) -> dict[str, Any]:
+    truths, answers, sizes, training_s, scoring_s = [], [], [], [], []
+    for training, test in splits(examples):
+        present = sorted({example.label for example in training})
+        classes = [[e for e in training if e.label == label] for label in present]
+        started = time.perf_counter()
+        mixtures = fit_mixtures(classes, recipe, np.random.default_rng(0))
+        training_s.append(time.perf_counter() - started)
+        sizes += [
+            len(model.means) for model in (*(mixtures.points or ()), *(mixtures.posteriors or ()))
+        ]
+        for example in test:
+            started = time.perf_counter()
+            answers.append(
+                labels.index(present[mixtures.scores(example.segments).sum(axis=0).argmax()])
+            )
+            scoring_s.append(time.perf_counter() - started)
+            truths.append(labels.index(example.label))
+    counts = confusion_matrix(np.array(truths), np.array(answers), len(labels))
+    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return {
+        "accuracy": float(100 * counts.trace() / counts.sum()),
+        "recalls": shares.diagonal().tolist(),
+        "confusion": shares.tolist(),
+        "components": float(np.mean(sizes)),
+        "training_ms": 1000 * float(np.mean(training_s)),
+        "scoring_ms": 1000 * float(np.median(scoring_s)),
+    }

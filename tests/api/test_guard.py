@@ -1,0 +1,180 @@
+import asyncio
+import io
+import resource
+import signal
+import socket
+from contextlib import ExitStack
+
+import pytest
+import soundfile
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from earmark import Earmark
+from earmark.api.access import Access
+from earmark.api.problems import UnauthorisedError
+from earmark.api.server import secure
+from tests.errors import assert_problem
+from tests.servers import Server, wait_for
+from tests.signals import clip, enrolment, hiss, silence, wav
+
+A = wav(clip("voice-a"))
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def begin_upload(server, length, key="admin-1"):
+    """Sends the headers, and leaves the body to the caller."""
+    connection = socket.create_connection(("127.0.0.1", server.settings["port"]), 30)
+    head = f"Host: localhost\r\nAuthorization: Bearer {key}\r\nContent-Length: {length}"
+    connection.sendall(f"POST /identify HTTP/1.1\r\n{head}\r\n\r\n".encode())
+    return connection
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    limits = {"max_upload_mb": 1, "max_queue": 3, "max_files": 2}
+    with Server(
+        tmp_path_factory.mktemp("guarded"),
+        admin_keys="admin-1,admin-2",
+        recognition_keys="listen",
+        **limits,
+    ) as running:
+        yield running
+
+
+def test_keys_and_their_scopes(guarded):
+    http = guarded.http
+    assert_problem(http.get("/speakers"), 401, "no_key")
+    assert_problem(http.get("/speakers", headers=bearer("admin")), 401, "no_key")
+    assert_problem(http.get("/speakers", headers=bearer("listen")), 403, "wrong_scope")
+    assert_problem(
+        http.post("/enroll?speaker=x", content=A, headers=bearer("listen")), 403, "wrong_scope"
+    )
+    assert_problem(http.get("/console/%2E%2E/speakers"), 404, "not_found")
+    assert http.post("/identify", content=A, headers=bearer("listen")).is_success
+    assert http.get("/speakers", headers=bearer("admin-2")).is_success
+    assert "admin-" not in guarded.log
+
+
+def test_stored_keys_take_effect_while_serving(guarded):
+    with Earmark(guarded.store) as service:
+        key = service.keys.create("colleague")
+        wait_for(lambda: guarded.http.get("/speakers", headers=bearer(key)).is_success)
+        assert key.encode() not in (guarded.store / "earmark.db").read_bytes()
+        service.keys.revoke("colleague")
+        wait_for(lambda: guarded.http.get("/speakers", headers=bearer(key)).status_code == 401)
+
+
+def test_a_websocket_needs_a_key(guarded):
+    url = f"{guarded.url.replace('http', 'ws')}/stream"
+    with pytest.raises(InvalidStatus, match="401"):
+        connect(url, proxy=None)
+    for options in (
+        {"additional_headers": bearer("listen")},
+        {"subprotocols": ["bearer", "listen"]},
+    ):
+        with connect(url, proxy=None, **options) as stream:
+            stream.send("end")
+            assert "final" in stream.recv(30)
+
+
+def test_refusals_come_before_the_body(guarded):
+    for length, key, status in ((5000, "wrong", b"401"), (10**9, "admin-1", b"413")):
+        with begin_upload(guarded, length, key) as connection:
+            assert connection.recv(12).endswith(status)
+
+
+def test_size_limits(guarded):
+    with guarded.client(headers=bearer("admin-1")) as http:
+        assert_problem(
+            http.post("/identify", content=iter([bytes(100_000)] * 15)), 413, "too_large"
+        )
+        assert_problem(guarded.send("/enroll", [A] * 3, http, speaker="x"), 413, "too_many_files")
+
+
+def test_overload_is_refused_and_health_still_answers(guarded):
+    def listing():
+        return guarded.http.get("/speakers", headers=bearer("admin-1"))
+
+    with ExitStack() as stack:
+        for _ in range(20):
+            stack.enter_context(begin_upload(guarded, 5000))
+            if not (busy := listing()).is_success:
+                break
+        assert_problem(busy, 503, "busy")
+        assert busy.headers["retry-after"]
+        assert guarded.http.get("/health").is_success
+    wait_for(lambda: listing().is_success)
+
+
+def test_other_sites_cannot_use_a_browser(server):
+    for origin in ("https://other.example", "null", "http://127.0.0.1:1"):
+        assert_problem(
+            server.http.post("/enroll?speaker=x", content=A, headers={"Origin": origin}),
+            403,
+            "foreign_origin",
+        )
+    assert_problem(
+        server.http.get("/speakers", headers={"Host": "other.example"}), 403, "foreign_host"
+    )
+    assert server.http.get("/speakers", headers={"Origin": server.url}).is_success
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(
+            f"{server.url.replace('http', 'ws')}/stream", origin="https://other.example", proxy=None
+        )
+
+
+def test_another_address_always_needs_a_key(store):
+    with Earmark(store) as local:
+        assert secure(local) is None
+    with Earmark(store, host="0.0.0.0") as exposed:
+        key = secure(exposed)
+        assert (exposed.keys.ring().scope_of(key), secure(exposed)) == ("admin", None)
+        exposed.keys.revoke("first")
+        with pytest.raises(UnauthorisedError):
+            asyncio.run(
+                Access(exposed).check({"path": "/speakers", "headers": [(b"host", b"localhost")]})
+            )
+
+
+def test_shutdown_finishes_requests_and_a_restart_keeps_enrolments(store):
+    with Server(store) as server:
+        server.send("/enroll", wav(enrolment("voice-a")), speaker="a").raise_for_status()
+        with begin_upload(server, len(A)) as connection:
+            connection.sendall(A[:1000])
+            assert server.ready()
+            server.process.send_signal(signal.SIGTERM)
+            wait_for(lambda: not server.ready())
+            connection.sendall(A[1000:])
+            assert connection.recv(12).endswith(b"200")
+        server.process.wait(30)
+        assert server.start().send("/identify", A).json()["speaker"] == "a"
+
+
+def test_a_full_disk_and_a_memory_cap(store):
+    """A limit on file size stands in for the disk."""
+    with Earmark(store) as service:
+        service.enroll("a", wav(enrolment("voice-a")))
+    room = (store / "earmark.db").stat().st_size + 50_000
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        resource.setrlimit(resource.RLIMIT_DATA, (1_200_000_000, 1_200_000_000))
+
+    buffer = io.BytesIO()
+    with soundfile.SoundFile(buffer, "w", 16_000, 1, format="FLAC", compression_level=0) as hours:
+        for _ in range(36):
+            hours.write(silence(600))
+    with Server(store, before_start=limit, threads=2) as server:
+        assert_problem(
+            server.send("/enroll", wav(clip("voice-b")), speaker="b"), 503, "storage_unavailable"
+        )
+        assert_problem(server.send("/classify-clip", wav(hiss(60))), 503, "storage_unavailable")
+        assert [s["speaker"] for s in server.http.get("/speakers").json()["items"]] == ["a"]
+        assert server.send("/identify", A).json()["speaker"] == "a"
+    room = resource.RLIM_INFINITY
+    with Server(store, before_start=limit, threads=2) as server:
+        assert_problem(server.send("/identify", buffer.getvalue()), 413, "too_long")

@@ -1,0 +1,46 @@
+"""A private PostgreSQL cluster on loopback."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+from tests.servers import free_port
+
+
+def find_programs():
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    return found[-1] and Path(found[-1]).parent
+
+
+class Postgres:
+    def __init__(self, programs):
+        self.programs, self.port = programs, free_port()
+        self.folder = Path(tempfile.mkdtemp())
+        self.user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._run("initdb", "-D", "data", "-U", "earmark", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self.start()
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, *arguments]
+        subprocess.run(command, check=True, cwd=self.folder, user=self.user, capture_output=True)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"
+        self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-D", "data", "-m", "fast")
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "earmark", name)
+        return f"postgresql://earmark@127.0.0.1:{self.port}/{name}"
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)

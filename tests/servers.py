@@ -1,0 +1,89 @@
+"""Real server processes on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+class Server:
+    def __init__(self, store, command="serve", before_start=None, **settings):
+        self.store, self.command, self.before_start = Path(store), command, before_start
+        self.settings = {"store": store, "port": free_port(), **settings}
+        self.url = f"http://127.0.0.1:{self.settings['port']}"
+        self.http = self.client()
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
+
+    def client(self, **options):
+        return httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=False, **options)
+
+    def launch(self):
+        variables = {f"EARMARK_{k.upper()}": str(v) for k, v in self.settings.items() if v}
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "earmark", self.command],
+            env=os.environ | variables,
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
+            preexec_fn=self.before_start,
+        )
+        return self
+
+    def ready(self):
+        assert self.process.poll() is None, self.log
+        with suppress(httpx.TransportError):
+            return self.http.get("/health").is_success
+        return False
+
+    def start(self):
+        wait_for(self.launch().ready, 90)
+        return self
+
+    def kill(self):
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            child.kill()
+        self.process.kill()
+        self.process.wait()
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+    def send(self, route, audio, http=None, /, **fields):
+        files = [("file", ("clip.wav", a)) for a in (audio if isinstance(audio, list) else [audio])]
+        return (http or self.http).post(route, data=fields, files=files)
+
+    def finished(self, job):
+        def state():
+            current = self.http.get(f"/jobs/{job['id']}").json()
+            return current["status"] not in ("queued", "running") and current
+
+        return wait_for(state, 90)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.process.terminate()
+        self.process.wait(60)

@@ -1,0 +1,171 @@
+import numpy as np
+import pytest
+import soxr
+
+from earmark.errors import UnusableAudioError
+from earmark.services import rosters
+from tests.errors import refused
+from tests.signals import RATE, clip, enrolment, hiss, silence, sound, tone, wav, write_voices
+
+A, B, STRANGER = (wav(clip(name)) for name in ("voice-a", "voice-b", "stranger"))
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+def llrs(result):
+    return {candidate.speaker: candidate.llr for candidate in result.candidates}
+
+
+def test_voices_are_named_and_a_stranger_is_not(enrolled):
+    assert [enrolled.identify(audio).speaker for audio in (A, B, STRANGER)] == [
+        "voice-a",
+        "voice-b",
+        None,
+    ]
+    assert [enrolled.verify("voice-a", audio).accepted for audio in (A, B, STRANGER)] == [
+        True,
+        False,
+        False,
+    ]
+    assert enrolled.identify(STRANGER, among=["voice-a"]).speaker is None
+
+
+def test_posteriors_follow_from_the_llrs(enrolled):
+    odds = np.exp(list(llrs(enrolled.identify(STRANGER)).values())) / 2
+    result = enrolled.identify(STRANGER, top_k=1)
+    found = [result.candidates[0].posterior, result.unlisted_posterior, result.unknown_posterior]
+    assert found == pytest.approx([*odds, 1] / (1 + odds.sum()))
+
+
+def test_llr_does_not_depend_on_who_else_is_enrolled(enrolled):
+    among_both = llrs(enrolled.identify(A))["voice-b"]
+    assert enrolled.verify("voice-b", A).llr == pytest.approx(among_both, abs=1e-3)
+
+
+def test_a_closed_set_always_names_someone(enrolled):
+    result = enrolled.identify(STRANGER, closed_set=True)
+    assert (result.speaker, result.unknown_posterior) == (result.candidates[0].speaker, 0)
+
+
+def test_the_rate_sets_the_threshold(enrolled, unique):
+    enrolled.enroll("a", wav(enrolment("voice-a")), gallery=unique)
+    usual = enrolled.identify(A, gallery=unique).threshold
+    assert usual < enrolled.identify(A).threshold
+    enrolled.galleries.update(unique, false_accept_rate=1e-4)
+    assert enrolled.identify(A, gallery=unique).threshold > usual + 3
+    assert enrolled.identify(A, gallery=unique, false_accept_rate=0.03).threshold == usual
+
+
+def test_a_gallery_may_mix_methods_and_bands(enrolled, unique):
+    voice = enrolment("voice-a")
+    enrolled.enroll("map", wav(voice), gallery=unique, method="MAP")
+    enrolled.enroll("vb", wav(voice), gallery=unique, method="vb")
+    call = enrolled.enroll("call", wav(voice, 8000, "ULAW"), gallery=unique)
+    assert "narrow_band" in codes(call)
+    found = llrs(enrolled.identify(A, gallery=unique))
+    assert len(set(found.values())) == 3
+    assert min(found.values()) > 3
+    for name, llr in found.items():
+        assert enrolled.verify(name, A, gallery=unique).llr == pytest.approx(llr, abs=1e-3)
+    assert enrolled.enroll("map", A, gallery=unique).method == "map"
+    assert enrolled.enroll("map", A, gallery=unique, method="vb").method == "vb"
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        silence(4),
+        hiss(4),
+        tone(50, 4) + tone(150, 4, 0.2),
+        clip("music"),
+        sound("beep", 0, 4),
+        sound("knock", 0, 4),
+    ],
+    ids=["silence", "hiss", "hum", "music", "beeps", "knocks"],
+)
+def test_other_sounds_are_neither_named_nor_enrolled(enrolled, samples):
+    with refused("no_speech"):
+        enrolled.identify(wav(samples))
+    with refused("no_speech"):
+        enrolled.enroll("noise", wav(samples))
+
+
+def test_real_sounds_are_never_named(enrolled, corpus, unique):
+    for folder in sorted((corpus / "dev" / "speakers").iterdir())[:10]:
+        enrolled.enroll(folder.name, min(folder.iterdir()), gallery=unique, end=10)
+    for path in corpus.glob("sounds/*/5-*"):
+        try:
+            assert enrolled.identify(path, gallery=unique).speaker is None, path
+        except UnusableAudioError:
+            continue
+
+
+def test_half_a_second_identifies_but_does_not_enrol(enrolled):
+    word = wav(enrolment("voice-a")[RATE // 2 : RATE * 13 // 10])
+    assert enrolled.identify(word).candidates[0].speaker == "voice-a"
+    with refused("too_short"):
+        enrolled.enroll("voice-a", word)
+
+
+def test_a_call_needs_a_channel(enrolled, unique):
+    a, b = clip("voice-a"), clip("voice-b")
+    call = wav(np.column_stack([np.concatenate([a, 0 * b]), np.concatenate([0 * a, b])]))
+    with refused("several_speakers", "channel"):
+        enrolled.enroll("x", call, gallery=unique)
+    with refused("several_speakers"):
+        enrolled.verify("voice-a", call)
+    assert "several_speakers" in codes(enrolled.identify(call))
+    assert enrolled.identify(call, channel=1).speaker == "voice-b"
+    two_microphones = wav(
+        np.column_stack([a, np.roll(a, 37) + hiss(len(a) / RATE + 1, 0.003)[: len(a)]])
+    )
+    assert enrolled.verify("voice-a", two_microphones).accepted
+
+
+def test_enrolment_gives_feedback(enrolled, unique):
+    def enrol(name, samples):
+        return enrolled.enroll(name, wav(samples), gallery=unique)
+
+    voice = enrolment("voice-a")
+    first = enrol("a", voice[: 8 * RATE])
+    assert (codes(first), first.speech_seconds + first.remaining_speech_seconds) == (
+        [],
+        pytest.approx(20),
+    )
+    again = enrol("a", voice[: 8 * RATE])
+    assert (codes(again), again.recordings) == (["duplicate_recording"], first.recordings)
+    assert codes(enrol("a", np.clip(6 * voice[8 * RATE : 12 * RATE], -1, 1))) == ["clipped"]
+    assert codes(enrol("a", voice[12 * RATE : 16 * RATE] + hiss(4, 0.04))) == ["noisy"]
+    assert codes(enrol("alias", clip("voice-a"))) == ["similar_speaker"]
+    assert codes(enrol("a", clip("voice-b"))) == ["inconsistent_recording"]
+
+
+def test_a_shortlist_finds_what_exhaustive_scoring_does(enrolled, unique, monkeypatch):
+    for voice in ("voice-a", "voice-b"):
+        for speed in np.linspace(0.7, 1.3, 7):
+            samples = soxr.resample(enrolment(voice)[: 6 * RATE], RATE * speed, RATE)
+            enrolled.enroll(f"{voice} {speed:.1f}", wav(samples), gallery=unique)
+    exhaustive = enrolled.identify(A, gallery=unique, top_k=1)
+    monkeypatch.setattr(rosters, "SHORTLIST", 3)
+    shortlisted = enrolled.identify(A, gallery=unique, top_k=1)
+    assert shortlisted.speaker == exhaustive.speaker == "voice-a 1.0"
+    assert llrs(shortlisted) == pytest.approx(llrs(exhaustive), abs=1e-3)
+    assert shortlisted.unlisted_posterior != exhaustive.unlisted_posterior
+
+
+def test_a_gallery_is_calibrated_on_other_recordings_than_its_own(enrolled, unique, tmp_path):
+    for folder in write_voices(tmp_path / "voices").iterdir():
+        enrolled.enroll(folder.name, folder / "0.wav", gallery=unique)
+    before = enrolled.verify("voice-a-1", A, gallery=unique).llr
+    fit = enrolled.calibrate(tmp_path / "voices", gallery=unique)
+    assert (fit.scale, fit.shift) != (1, 0)
+    assert enrolled.verify("voice-a-1", A, gallery=unique).llr == pytest.approx(
+        before * fit.scale + fit.shift
+    )
+    assert enrolled.galleries.get(unique).calibration == fit
+    for path in tmp_path.glob("voices/*/1.wav"):
+        path.unlink()
+    with refused("too_few_recordings"):
+        enrolled.calibrate(tmp_path / "voices", gallery=unique)

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from earmark.embedding.plda import Plda, terms
+from earmark.features.cepstra import CepstraConfig
+from earmark.mixtures.fitting import MixtureConfig, fit_em
+from earmark.speakers.adaptation import Adapter, Prior, mixture_scores
+from earmark.speakers.iterated import fit_speaker
+
+
+@pytest.fixture
+def ubm(rng):
+    return fit_em(rng.normal(size=(4000, 5)), MixtureConfig(8), rng).model
+
+
+@pytest.fixture
+def adapter(ubm, rng):
+    return Adapter(CepstraConfig(), ubm, Prior(), rng.normal(0, 0.3, (2, 8, 5)))
+
+
+def random_statistics(rng, scale=20):
+    counts = rng.exponential(scale, (8, 1))
+    return np.hstack([counts, np.sqrt(counts) * rng.normal(size=(8, 5))])
+
+
+def test_gallery_scores_match_the_scalar_formula(adapter, rng):
+    mixtures = [adapter.adapt([random_statistics(rng)], method) for method in ("map", "vb", "vb")]
+    probes = [random_statistics(rng) for _ in range(2)]
+    found = mixture_scores(np.stack(mixtures, axis=1), np.stack(probes, axis=1))
+    for (speaker, probe), score in np.ndenumerate(found):
+        link = variance = 0
+        for (uncertainty, _, *shift), (count, *offsets) in zip(
+            mixtures[speaker], probes[probe], strict=True
+        ):
+            predictive_variance = uncertainty + 1 / count
+            link += np.dot(shift, offsets) / count / predictive_variance
+            variance += np.dot(shift, shift) / predictive_variance
+        assert score == pytest.approx(link / np.sqrt(variance))
+
+
+def test_vb_grows_surer_with_sessions_and_map_has_no_doubt(adapter, rng):
+    one = random_statistics(rng)
+    short, long, twice = (adapter.adapt(r, "vb")[:, 0] for r in ([one], [2 * one], [one, one]))
+    assert (short > long).all()
+    assert (long > twice).all()
+    point = adapter.adapt([one, one], "map")
+    assert not point[:, 0].any()
+    np.testing.assert_allclose(point[:, 2:], 2 * one[:, 1:] / (2 * one[:, :1] + 8))
+
+
+def test_a_session_shift_is_taken_out(adapter, rng):
+    statistics = random_statistics(rng, scale=500)
+    shifted = statistics.copy()
+    shifted[:, 1:] += statistics[:, :1] * (2 * adapter.sessions[0] - adapter.sessions[1])
+    left = adapter.without_session(shifted) - adapter.without_session(statistics)
+    assert np.linalg.norm(left) < 0.01 * np.linalg.norm(shifted - statistics)
+
+
+def test_plda_scores_are_ratios_of_gaussian_densities(rng):
+    between, points = np.array([4.0, 0.5]), rng.normal(size=(3, 2))
+    coefficients = Plda(np.zeros(2), np.eye(2), between).enrol(points[:2], np.full(2, 1e9))
+
+    def together(rows):
+        return sum(
+            stats.multivariate_normal(cov=np.eye(len(rows)) + variance).logpdf(rows[:, d])
+            for d, variance in enumerate(between)
+        )
+
+    expected = together(points) - together(points[:2]) - together(points[2:])
+    assert coefficients @ terms(points[2]) == pytest.approx(expected, abs=1e-5)
+
+
+def test_ml_overfits_a_short_enrolment_and_the_bayesian_models_do_not(ubm, rng):
+    enrolment, later = rng.normal(0.7, 1, (40, 5)), rng.normal(0.7, 1, (2000, 5))
+    gains = {m: fit_speaker(enrolment, ubm, m).scores(later).mean() for m in ("ml", "map", "vb")}
+    assert gains["ml"] < 0 < min(gains["map"], gains["vb"])
+
+
+def test_the_chosen_strength_maximises_the_bound(ubm, rng):
+    near, far = (rng.normal(shift, 1, (400, 5)) for shift in (0.1, 1.5))
+    best = fit_speaker(far, ubm, "vb", None)
+    assert all(best.bound > fit_speaker(far, ubm, "vb", best.strength * f).bound for f in (0.2, 5))
+    assert fit_speaker(near, ubm, "vb", None).strength > 5 * best.strength

@@ -1,0 +1,45 @@
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from earmark.storage.database import Database, insert_row
+from earmark.storage.tables import keys, metadata
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+def migrate(url, barrier):
+    database = Database(url)
+    barrier.wait(30)
+    database.migrate()
+
+
+def test_processes_that_start_together_migrate_to_the_current_tables(url):
+    context = get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(3, context) as pool:
+        list(pool.map(migrate, [url] * 3, [manager.Barrier(3)] * 3))
+    with Database(url).read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_failed_transaction_leaves_nothing(url):
+    database = Database(url)
+    database.migrate()
+
+    def fail():
+        with database.write() as connection:
+            insert_row(connection, keys, name="a", scope="admin", digest="")
+            raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        fail()
+    with database.read() as connection:
+        assert connection.execute(keys.select()).all() == []
