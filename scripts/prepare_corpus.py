@@ -32,7 +32,8 @@ MUSIC = {
 }
 PROMPTS = [f"asterisk-core-sounds-{language}-wav" for language in ("en", "es", "fr", "it", "ru")]
 SPEAKERS = {"libri": 110, "cv": 250, "ocean": 20, "an4": 20}
-CUTS_PER_TRACK = 5
+CUTS_PER_TRACK = 9
+OPENING_S = 25  # Often one instrument or a drone, and the hardest part to know as music.
 
 
 def link(folder: Path, name: str, target: Path) -> None:
@@ -90,7 +91,8 @@ def write_classes(packages: Path, corpus: Path, rng: np.random.Generator) -> Non
 
     for source, track in enumerate(tracks):
         for take in range(CUTS_PER_TRACK):
-            write("music", source, take, broadcast(track, bed=0))
+            part = track if take % 3 else track[: OPENING_S * SAMPLE_RATE_HZ]
+            write("music", source, take, broadcast(part, bed=0))
     talkers = [
         [min(folder.iterdir())]
         for prefix, count in SPEAKERS.items()

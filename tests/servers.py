@@ -32,13 +32,13 @@ class Server:
         self.store, self.command, self.before_start = Path(store), command, before_start
         self.settings = {"store": store, "port": free_port(), **settings}
         self.url = f"http://127.0.0.1:{self.settings['port']}"
-        self.http = self.client()
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
 
     def client(self, **options):
         return httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=False, **options)
 
     def launch(self):
+        self.http = self.client()
         variables = {f"EARMARK_{k.upper()}": str(v) for k, v in self.settings.items() if v}
         self.process = subprocess.Popen(
             [sys.executable, "-m", "earmark", self.command],

@@ -51,7 +51,7 @@ def test_the_built_in_classifier(server):
         ("/identify", A, {"start": "nan"}, 422, "invalid_field"),
         ("/identify", A, {"start": "3", "end": "2"}, 422, "invalid_field"),
         ("/identify?gallery=x", A, {"gallery": "default"}, 422, "invalid_field"),
-        ("/identify", [A, B], {}, 422, "too_many_files"),
+        ("/identify", [A, B], {}, 422, "one_file_only"),
         ("/identify", A, {"gallery": "absent"}, 404, "unknown_gallery"),
         ("/identify", A, {"among": "absent"}, 404, "unknown_speaker"),
         ("/identify", b"", {}, 422, "empty_audio"),

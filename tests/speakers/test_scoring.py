@@ -6,7 +6,7 @@ from earmark.embedding.plda import Plda, terms
 from earmark.features.cepstra import CepstraConfig
 from earmark.mixtures.fitting import MixtureConfig, fit_em
 from earmark.speakers.adaptation import Adapter, Prior, mixture_scores
-from earmark.speakers.iterated import fit_speaker
+from earmark.speakers.iterated import fit_speaker, ubm_prior
 
 
 @pytest.fixture
@@ -73,7 +73,12 @@ def test_plda_scores_are_ratios_of_gaussian_densities(rng):
 
 def test_ml_overfits_a_short_enrolment_and_the_bayesian_models_do_not(ubm, rng):
     enrolment, later = rng.normal(0.7, 1, (40, 5)), rng.normal(0.7, 1, (2000, 5))
-    gains = {m: fit_speaker(enrolment, ubm, m).scores(later).mean() for m in ("ml", "map", "vb")}
+    models = {m: fit_speaker(enrolment, ubm, m).density for m in ("ml", "map", "vb")}
+    priors = {"ml": ubm.density, "map": ubm.density, "vb": ubm_prior(ubm, 100).density}
+    gains = {
+        m: np.mean(models[m].log_likelihoods(later) - priors[m].log_likelihoods(later))
+        for m in models
+    }
     assert gains["ml"] < 0 < min(gains["map"], gains["vb"])
 
 

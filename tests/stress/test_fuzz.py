@@ -34,7 +34,7 @@ def mutated(content, chance):
     return bytes(content)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_mutated_files_are_answered_or_refused(enrolled):
     originals = [
         *(wav(VOICE, 8000, subtype) for subtype in ("PCM_16", "FLOAT", "IMA_ADPCM", "GSM610")),

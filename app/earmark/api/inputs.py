@@ -104,7 +104,7 @@ async def read_audio(
                 "Send the audio in the field `file` (curl: -F file=@clip.wav), or as the body.",
             )
         if len(files) > 1 and not several:
-            raise InvalidInputError("too_many_files", "This route takes one `file`.")
+            raise InvalidInputError("one_file_only", "This route takes one `file`.")
         yield files, options
 
 

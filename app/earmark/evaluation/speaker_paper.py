@@ -76,7 +76,9 @@ def _run(
 ) -> dict[str, float]:
     probes = np.concatenate([frames[-_WORD_FRAMES * _N_WORDS :] for frames in tested])
     speakers = [fit_speaker(frames[:n_frames], ubm, *_SYSTEMS[system]) for frames in tested]
-    scores = np.array([s.scores(probes).reshape(-1, _WORD_FRAMES).sum(axis=1) for s in speakers])
+    scores = np.array(
+        [s.density.log_likelihoods(probes).reshape(-1, _WORD_FRAMES).sum(axis=1) for s in speakers]
+    )
     return {
         "error": float(
             100 * np.mean(scores.argmax(axis=0) != np.arange(len(tested)).repeat(_N_WORDS))

@@ -213,7 +213,7 @@ class Classifiers:
         }
         with self._database.write() as connection:
             if before := classifiers.by_id(connection, owner):
-                card = archive.Card("sounds", before.name, training=facts)
+                card = archive.Card("sounds", f"classifier {before.name}", training=facts)
                 model_id = self._registry.add(connection, archive.pack(card, model))
                 update_row(connection, tables.classifiers, owner, model_id=model_id, report=report)
             after = classifiers.by_id(connection, owner)

@@ -15,7 +15,7 @@ from earmark.services.feedback import (
     require_one_speaker,
 )
 from earmark.services.fields import AudioFields, IdentifyFields, VerifyFields, check
-from earmark.services.results import Candidate, Identification, Verification
+from earmark.services.results import Candidate, Identification, Notice, Verification
 from earmark.services.rosters import Comparison, ModelChangedError, Rosters
 from earmark.services.settings import Settings
 from earmark.speakers.model import MIN_PROBE_S, SpeakerModel, Utterance
@@ -61,6 +61,10 @@ class Recognition:
         warnings = quality_notices(audio.samples, utterance)
         if channels_hold_different_people(audio, utterance.model):
             warnings.append(SEVERAL_SPEAKERS)
+        if not candidates:
+            warnings.append(
+                Notice(code="empty_gallery", detail="Nobody is enrolled in this gallery.")
+            )
         return Identification(
             speaker=candidates[0].speaker if named else None,
             candidates=candidates,

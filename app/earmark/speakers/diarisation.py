@@ -47,7 +47,7 @@ def stretch(samples: Floats, start_s: float, end_s: float) -> Floats:
 
 
 def _cluster(directions: Floats, unit: float) -> np.ndarray:
-    """Start with many voices. Merge those alike, and let a hidden Markov model place the changes."""
+    """Start with many voices. Merge those alike, and place the changes by Viterbi decoding."""
     groups = np.arange(len(directions)) // _FIRST_STEPS
     for _ in range(_PASSES):
         sums = _merged(

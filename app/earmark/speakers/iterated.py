@@ -23,15 +23,9 @@ _VARIANCE_FLOOR_SHARE = 1e-3
 @dataclass(frozen=True)
 class IteratedSpeaker:
     density: Density
-    """For VB, its likelihood is the bound on the predictive (eq. 12)."""
-    background: Density
-    """The same kind of density before any enrolment."""
+    """For VB, its likelihood is the bound on the predictive (eq. 12). The highest wins (eq. 13)."""
     strength: float
     bound: float
-
-    def scores(self, frames: Floats) -> Floats:
-        """A log-likelihood ratio for each frame."""
-        return self.density.log_likelihoods(frames) - self.background.log_likelihoods(frames)
 
 
 def ubm_prior(ubm: GaussianMixture, strength: float) -> BayesianMixture:
@@ -58,7 +52,7 @@ def fit_speaker(
     prior = ubm_prior(ubm, strength)
     if method == "vb":
         fit = iterate_vb(e_step, start, prior, config)
-        return IteratedSpeaker(fit.model.density, prior.density, strength, fit.bounds[-1])
+        return IteratedSpeaker(fit.model.density, strength, fit.bounds[-1])
 
     def m_step(statistics: Statistics) -> tuple[GaussianMixture, float]:
         if method == "map":
@@ -67,7 +61,7 @@ def fit_speaker(
         return GaussianMixture.most_likely(statistics, floor), 0
 
     point = iterate(e_step, start, m_step, config)
-    return IteratedSpeaker(point.model.density, ubm.density, strength, point.bounds[-1])
+    return IteratedSpeaker(point.model.density, strength, point.bounds[-1])
 
 
 def _best_strength(

@@ -5,6 +5,12 @@ import { byId, el, show } from "./dom.js";
 
 export const chosen = () => ({ gallery: byId("gallery").value, classifier: byId("classifier").value });
 
+/** Keeps the place in the address, so that a reload returns to it. A key never stays there. */
+export function remember() {
+  const screen = document.querySelector("section:not([hidden])")?.id ?? "";
+  history.replaceState(null, "", `#${new URLSearchParams({ screen, ...chosen() })}`);
+}
+
 /** Reloads both lists, keeping the present choices unless others are given. */
 export async function refreshContext(wanted = {}) {
   const lists = { gallery: ["galleries", "default"], classifier: ["classifiers", "builtin"] };
@@ -20,4 +26,5 @@ export async function refreshContext(wanted = {}) {
     show(byId(id), names.map((name) => el("option", { value: name }, name)));
     byId(id).value = names.includes(choice) ? choice : fallback;
   }
+  remember();
 }

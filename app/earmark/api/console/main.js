@@ -1,5 +1,5 @@
 import * as classifiers from "./classifiers.js";
-import { refreshContext } from "./context.js";
+import { refreshContext, remember } from "./context.js";
 import { attempt, byId } from "./dom.js";
 import { stopListening } from "./input.js";
 import * as recognise from "./recognise.js";
@@ -17,8 +17,7 @@ function open(name) {
     tab.ariaCurrent = String(tab.dataset.screen === name);
     byId(tab.dataset.screen).hidden = tab.dataset.screen !== name;
   }
-  const place = { screen: name, gallery: byId("gallery").value, classifier: byId("classifier").value };
-  history.replaceState(null, "", `#${new URLSearchParams(place)}`);
+  remember();
   attempt(byId(name), screens[name].refresh);
 }
 
@@ -27,7 +26,7 @@ function followLink() {
   if (link.key) sessionStorage.setItem("key", link.key);
   attempt(document.querySelector("main"), async () => {
     await refreshContext(link);
-    open(Object.hasOwn(screens, link.screen) ? link.screen : "recognise"); // Also takes the key out of the address bar.
+    open(Object.hasOwn(screens, link.screen) ? link.screen : "recognise");
   });
 }
 

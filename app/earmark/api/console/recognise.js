@@ -23,7 +23,6 @@ function showSpeaker(answer) {
     answer.candidates.map((candidate) => bar(candidate.speaker, candidate.posterior)),
     answer.unlisted_posterior > 0.001 && bar("others", answer.unlisted_posterior, "unknown"),
     bar("unknown", answer.unknown_posterior, "unknown"),
-    !best && quiet("Nobody is enrolled in this gallery yet."),
     cautious && quiet("Likely, but not sure enough to give a name. More speech would help."),
     notes(answer.warnings),
   );

@@ -25,7 +25,7 @@ async function drawWaveform(canvas, file) {
   const pen = canvas.getContext("2d");
   const scale = canvas.height / (Math.max(...peaks) || 1);
   pen.fillStyle = getComputedStyle(canvas).color;
-  peaks.forEach((peak, i) => pen.fillRect(4 * i, (canvas.height - peak * scale) / 2 - 1, 3, peak * scale + 2));
+  peaks.forEach((peak, i) => pen.fillRect(4 * i, (canvas.height - peak * scale) / 2 - 1, 4, peak * scale + 2));
 }
 
 function lane(title, segments, key, duration, firstHue) {

@@ -1,0 +1,156 @@
+"""Earmark and its peers side by side, on one thread each: python -m benchmarks.speed DATA
+
+The first run installs the peers into .venv/peers.
+"""
+
+import http.client
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tests.servers import Server
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from benchmarks.audio import cut, read_folder, unheard_speakers, wav
+from earmark.audio.decode import decode
+from earmark.features.cepstra import CepstraConfig, cepstra
+from earmark.features.spectrum import power_spectrogram
+from earmark.mixtures.fitting import MixtureConfig, fit_em, fit_vb
+from earmark.mixtures.gaussian import GaussianMixture
+from earmark.mixtures.statistics import accumulate
+
+PEERS = Path(".venv/peers")
+PACKAGES = "torch==2.13.0 librosa scikit-learn webrtcvad-wheels matplotlib tqdm eyed3 pydub"
+ROUNDS = 3
+
+
+def peers_python():
+    python = PEERS / "bin" / "python"
+    if not (PEERS / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
+        for packages in (PACKAGES, "--no-deps resemblyzer==0.1.4 pyAudioAnalysis"):
+            subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
+        (PEERS / "ready").touch()
+    return python
+
+
+def mfccs(samples):
+    return cepstra(power_spectrogram(samples), CepstraConfig())
+
+
+def write_inputs(data, folder):
+    speakers = list(unheard_speakers(data).values())[:25]
+    groups = {
+        "enrolments": [cut(sessions[0], 0, 20) for sessions in speakers],
+        "probes": [cut(sessions[1], 4 * k, 4) for sessions in speakers for k in range(2)],
+        "sounds": read_folder(data / "sounds")[::8],
+    }
+    for name, clips in groups.items():
+        (folder / name).mkdir()
+        for index, samples in enumerate(clips):
+            (folder / name / f"{index:02}.wav").write_bytes(wav(samples))
+    frames = np.concatenate([mfccs(s) for sessions in speakers for s in sessions])
+    np.save(folder / "frames.npy", frames[:100_000, 1:])
+    return {name: [wav(samples) for samples in clips] for name, clips in groups.items()}
+
+
+def median_s(work, inputs):
+    times = []
+    for item in inputs:
+        started = time.perf_counter()
+        work(item)
+        times.append(time.perf_counter() - started)
+    return float(np.median(times))
+
+
+def poster(server, route):
+    """A multipart upload with the standard library's client, on a connection that stays open."""
+    connection = http.client.HTTPConnection("127.0.0.1", server.settings["port"])
+    head = b'--0a1b2c3d4e5f\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    headers = {"Content-Type": "multipart/form-data; boundary=0a1b2c3d4e5f"}
+
+    def post(audio):
+        connection.request("POST", route, head + audio + b"\r\n--0a1b2c3d4e5f--\r\n", headers)
+        reply = connection.getresponse()
+        assert reply.status == 200, reply.read()
+        reply.read()
+
+    return post
+
+
+def main(data, folder):
+    print("BLAS kernels:", {pool.get("architecture") for pool in threadpool_info()})
+    audio = write_inputs(data, folder)
+    command = [peers_python(), Path(__file__).with_name("peers.py"), folder]
+    peers = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def peer_s(task):
+        print(task, file=peers.stdin, flush=True)
+        return float(peers.stdout.readline())
+
+    def race(title, measure, *tasks):
+        """Turn by turn, so that both sides meet the same conditions. The best round counts."""
+        ours, *theirs = np.min([[measure(), *map(peer_s, tasks)] for _ in range(ROUNDS)], axis=0)
+        ratios = [
+            f"{task} {1000 * s:.1f} ms ({s / ours:.1f}×)"
+            for task, s in zip(tasks, theirs, strict=True)
+        ]
+        print(f"{title}: {1000 * ours:.2f} ms;", "; ".join(ratios), flush=True)
+
+    def over_http(route, name):
+        return lambda: median_s(poster(server, route), audio[name])
+
+    server = Server(folder / "store", threads=1)
+    with server:
+        for index, content in enumerate(audio["enrolments"]):
+            server.send("/enroll", content, speaker=str(index)).raise_for_status()
+    started = time.perf_counter()
+    with server:
+        print(f"Ready after {time.perf_counter() - started:.1f} s")
+        first_s = median_s(poster(server, "/identify"), audio["probes"][:1])
+        print(f"First /identify after a restart: {1000 * first_s:.1f} ms")
+        race("/identify", over_http("/identify", "probes"), "Resemblyzer", "librosa + scikit-learn")
+        race("/classify-clip", over_http("/classify-clip", "sounds"), "pyAudioAnalysis")
+        server.finished(server.http.post("/models/speakers-gmm/use").json())
+        race(
+            "/identify, GMM only",
+            over_http("/identify", "probes"),
+            "Resemblyzer",
+            "librosa + scikit-learn",
+        )
+
+    race(
+        "MFCCs of 4 s",
+        partial(median_s, mfccs, [decode(p).samples for p in audio["probes"]]),
+        "librosa",
+    )
+    frames, config, rng = (
+        np.load(folder / "frames.npy"),
+        MixtureConfig(512, max_passes=1),
+        np.random.default_rng(0),
+    )
+    point, posterior = (fit(frames[:20_000], config, rng).model for fit in (fit_em, fit_vb))
+    assert len(point.means) == len(posterior.means) == 512
+
+    def em_pass(frames):
+        return GaussianMixture.most_likely(
+            accumulate(frames, point.density), np.full(59, 1e-3)
+        ).density
+
+    def vb_pass(frames):
+        return posterior.updated(accumulate(frames, posterior.density)).density
+
+    race("EM pass", partial(median_s, em_pass, [frames]), "scikit-learn EM")
+    race("VB pass", partial(median_s, vb_pass, [frames]), "scikit-learn VB")
+    peers.communicate()
+
+
+if __name__ == "__main__":
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        main(Path(sys.argv[1]), Path(scratch))
