@@ -7,7 +7,6 @@ BUNDLE is the built-in classifier, trained without the fifth fold of the sounds.
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +100,7 @@ def programmes(service, data, speakers, music, rng):
 def streams(service, speakers):
     for name, sessions in speakers.items():
         service.enroll(name, wav(cut(sessions[0], 0, 20)), gallery="live")
-    waits_s, started = [], time.process_time()
+    waits_s = []
     for name, sessions in speakers.items():
         session, pcm, named_s = (
             service.stream(gallery="live"),
@@ -114,8 +113,6 @@ def streams(service, speakers):
                 named_s.append(answer.seconds)
         waits_s.append(min(named_s, default=np.inf))
     print(f"Median audio until named, among {len(speakers)}: {np.median(waits_s):.1f} s")
-    carried = 10 * len(speakers) / (time.process_time() - started)
-    print(f"Streams for each core, without the network: {carried:.0f}")
 
 
 if __name__ == "__main__":

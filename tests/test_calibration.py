@@ -51,7 +51,7 @@ def test_metrics_have_their_known_values(trials):
         stats.norm(2, 2).expect(lambda x: np.logaddexp(0, -x)) / np.log(2), abs=0.01
     )
     useless = Detection.of(0 * scores, is_target)
-    assert (useless.cllr, useless.min_dcf()) == pytest.approx((1, 1))
+    assert (useless.eer, useless.cllr, useless.min_dcf()) == pytest.approx((0.5, 1, 1))
 
 
 def test_true_chances_lie_on_the_diagonal(rng):

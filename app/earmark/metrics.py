@@ -32,7 +32,8 @@ class Detection:
 
     @property
     def eer(self) -> float:
-        return float(np.maximum(*self.curve).min())
+        misses, false_accepts = self.curve
+        return float(np.interp(0, misses - false_accepts, misses))
 
     def min_dcf(self, target_prior: float = 0.01) -> float:
         """The least cost at any threshold, relative to that of never accepting."""

@@ -65,7 +65,7 @@ def test_the_built_in_classifier(server):
         ("/classify-clip", A, {"classifier": "absent"}, 404, "unknown_classifier"),
         ("/classifiers/builtin/examples", A, {"label": "x"}, 409, "builtin_classifier"),
         ("/timeline", b"plain words", {}, 415, "not_audio"),
-        ("/nowhere", b"x", {}, 404, "not_found"),
+        ("/enrol", A, {}, 404, "not_found"),
     ],
     ids=lambda value: "" if isinstance(value, bytes | list) else str(value),
 )

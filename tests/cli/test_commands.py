@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 
@@ -65,6 +66,7 @@ def test_the_main_jobs(run):
     run("speakers", "--gallery", "other", "delete", "voice-a", status=2)
     run("speakers", "delete", "voice-b")
     assert [s["speaker"] for s in run("speakers", "--json")] == ["voice-a"]
+    run("backup", "copy", "--store", "mistyped", status=1)
     run("backup", "copy")
     assert "voice-a" in run("speakers", "--store", "copy")
     run("identify", CLIPS, "--gallery", "absent", status=1)
@@ -187,6 +189,12 @@ def test_evaluation_reports(run, tmp_path):
         "speaker-paper", write_voices(tmp_path / "long", (0.85, 1.15), repeats=6), "--components", 4
     )
     assert paper["long"]["VB"][0]["error"] < 20
+
+
+def test_a_port_in_use_is_named(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        run("serve", "--port", taken.getsockname()[1], status=1)
+    assert "another --port" in run.errors
 
 
 def test_the_demo_prints_its_answers_and_a_link_that_works(store):

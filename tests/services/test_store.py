@@ -141,6 +141,18 @@ def test_backup_and_restore_while_open(service, tmp_path):
         assert other.classify(wav(sound("beep", 5)), classifier="own").label == "beep"
 
 
+def test_restoring_neither_removes_nor_revives_keys(service, tmp_path):
+    old = service.keys.create("old")
+    service.back_up(tmp_path / "backup")
+    service.keys.revoke("old")
+    new = service.keys.create("new")
+    service.restore(tmp_path / "backup")
+    assert [service.keys.ring().scope_of(key) for key in (old, new)] == [None, "admin"]
+    with Earmark(tmp_path / "elsewhere") as fresh:
+        fresh.restore(tmp_path / "backup")
+        assert fresh.keys.ring().scope_of(old) == "admin"
+
+
 def test_a_deleted_speaker_leaves_no_bytes(store):
     with Earmark(store) as service, working(service):
         service.enroll("other", LONG_B)

@@ -47,6 +47,12 @@ def test_every_method_learns_and_survives_a_bundle(examples, method, covariance)
     assert answers(read_model(pack(Card("sounds", "x"), model), SoundModel)) == list(LABELS)
 
 
+@pytest.mark.parametrize("method", get_args(Method))
+def test_every_method_learns_from_three_short_examples(method):
+    few = [example(label, seed) for label in LABELS for seed in range(3)]
+    assert answers(train(few, method=method)[0]) == list(LABELS)
+
+
 def test_gain_and_leading_silence_change_nothing(model):
     clean = model.classify(sound("knock", 99)).posteriors
     for changed in (

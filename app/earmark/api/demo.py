@@ -8,7 +8,7 @@ import uvicorn
 
 from earmark.api.access import is_loopback
 from earmark.api.app import create_app
-from earmark.api.server import address_of, uvicorn_options
+from earmark.api.server import address_of, require_free_port, uvicorn_options
 from earmark.audio.folders import labelled_clips
 from earmark.samples import SAMPLES
 from earmark.services.earmark import Earmark
@@ -18,6 +18,7 @@ _GALLERY = "demo"
 
 def serve_demo(**overrides: Any) -> None:
     earmark = Earmark(**overrides)
+    require_free_port(earmark.settings)
     for clip in labelled_clips([SAMPLES / "voices"]):
         earmark.enroll(clip.label, clip.path, gallery=_GALLERY)
     # Stored keys cannot be shown again, so each start makes the one that its link needs.

@@ -67,7 +67,8 @@ class Guard:
             check(received := received + len(message.get("body", b"")))
             return message
 
-        check(int(Headers(scope=scope).get("content-length", 0)))
+        if limit_mb != _SMALL_BODY_MB:  # An upload to a mistyped route should get its 404.
+            check(int(Headers(scope=scope).get("content-length", 0)))
         return counting
 
 

@@ -1,6 +1,7 @@
 """Run the application under uvicorn."""
 
 import os
+import socket
 import tempfile
 from typing import Any
 
@@ -9,7 +10,7 @@ import uvicorn
 from earmark.api.access import is_loopback
 from earmark.api.app import create_app
 from earmark.api.observability import LOGGING, SHARED_METRICS_VARIABLE
-from earmark.errors import ConflictError
+from earmark.errors import ConflictError, UnavailableError
 from earmark.services.earmark import Earmark
 from earmark.services.settings import Settings
 
@@ -19,6 +20,17 @@ _LARGEST_MESSAGE_BYTES = 1 << 20
 def address_of(settings: Settings) -> str:
     host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
     return f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+
+
+def require_free_port(settings: Settings) -> None:
+    """Found out before a key is made and printed, and said in plain words."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        socket.create_server((settings.host, settings.port), family=family).close()
+    except OSError as error:
+        where = f"{settings.host}, port {settings.port}"
+        detail = f"Cannot listen on {where}: {os.strerror(error.errno or 0)}. Try another --port."
+        raise UnavailableError("address_unavailable", detail) from error
 
 
 def secure(earmark: Earmark) -> str | None:
@@ -46,6 +58,7 @@ def uvicorn_options(settings: Settings) -> dict[str, Any]:
 def serve(**overrides: Any) -> None:
     earmark = Earmark(**overrides)
     settings = earmark.settings
+    require_free_port(settings)
     link = address_of(settings)
     if key := secure(earmark):
         print(f"Admin key, shown only this once: {key}", flush=True)

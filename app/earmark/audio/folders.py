@@ -52,6 +52,8 @@ def labelled_clips(paths: Iterable[Path], pattern: str | None = None) -> list[Cl
             clips += _folder_clips(path, naming)
         elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
             clips += read_sheet(path)
+        elif not path.exists():
+            raise InvalidInputError("not_a_folder", f"{path} does not exist.")
         else:
             raise InvalidInputError("not_a_folder", f"{path} is neither a folder nor a CSV file.")
     if not clips:

@@ -33,6 +33,9 @@ class Clip:
     end: float | None = None
     fold: str | None = None
 
+    def __str__(self) -> str:
+        return f"{self.path} from {self.start:g} s" if self.start or self.end else str(self.path)
+
 
 def read_sheet(path: Path) -> list[Clip]:
     """Columns: `file` and `label`, and optionally `start`, `end`, `source` and `fold`."""

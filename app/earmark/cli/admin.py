@@ -42,7 +42,7 @@ def demo(host: Host = None, port: Port = None, store: o.Store = None) -> None:
 @app.command()
 def backup(folder: Annotated[Path, Argument(help="A new folder.")], store: o.Store = None) -> None:
     """Copy the whole store, even while it is being served."""
-    with o.open_store(store) as earmark:
+    with o.open_store(store, must_exist=True) as earmark:
         earmark.back_up(folder)
     print(f"Backed up to {folder}.")
 

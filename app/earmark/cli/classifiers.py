@@ -57,7 +57,7 @@ def teach(
                     "channel": channel,
                 }
                 batch.attempt(
-                    clip.path,
+                    clip,
                     partial(earmark.classifiers.add_examples, name, clip.label, clip.path, **part),
                 )
                 progress("Adding examples", done / len(clips))
@@ -96,9 +96,12 @@ def _show(earmark: "Earmark", name: str, as_json: bool) -> None:
 def list_classifiers(context: Context, store: o.Store = None, as_json: o.AsJson = False) -> None:
     if o.only_listing(context):
         with o.open_store(store) as earmark:
-            print_items(
-                all_pages(earmark.classifiers.list), ["name", "accuracy", "counts"], as_json
-            )
+            items = all_pages(earmark.classifiers.list)
+        if as_json:
+            print_json(items)
+        else:
+            rows = ((c.name, len(c.counts), sum(c.counts.values()), c.accuracy) for c in items)
+            print_table(["name", "classes", "examples", "accuracy"], rows)
 
 
 @classifiers.command()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from earmark.cli.output import complain
 from earmark.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -67,9 +68,17 @@ def only_listing(context: typer.Context) -> bool:
     return False
 
 
-def open_store(store: Path | None) -> "Earmark":
+def open_store(store: Path | None, *, must_exist: bool = False) -> "Earmark":
+    """Says so if it creates one, since that may come from a typo or the wrong folder."""
     from earmark.services.earmark import Earmark
+    from earmark.services.settings import Settings
+    from earmark.services.store import DATABASE_FILE
 
+    settings = Settings.load(store=store)
+    if not settings.database_url and not (settings.store / DATABASE_FILE).exists():
+        if must_exist:
+            raise InvalidInputError("no_store", f"There is no store in {settings.store.resolve()}.")
+        complain(f"Creating a new store in {settings.store.resolve()}.")
     return Earmark(store)
 
 

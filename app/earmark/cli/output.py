@@ -71,7 +71,7 @@ class Batch:
         except EarmarkError as error:
             if isinstance(error, NotFoundError | UnavailableError):
                 raise  # It would be the same for every file.
-            complain(f"{_cell(file)}: {error}")
+            complain(f"{_cell(file)}: {error.detail.removeprefix(f'{file}: ')}")
             self.entries.append(
                 {"file": str(file), "error": {"code": error.code, "detail": error.detail}}
             )

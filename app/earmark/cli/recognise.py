@@ -63,7 +63,7 @@ def enroll(
                 "method": method,
             }
             if batch.attempt(
-                clip.path, partial(earmark.enroll, clip.label, clip.path, if_exists=rule, **options)
+                clip, partial(earmark.enroll, clip.label, clip.path, if_exists=rule, **options)
             ):
                 begun.add(clip.label)
     batch.finish(
@@ -203,6 +203,6 @@ def timeline(
     with o.open_store(store) as earmark, progress_bars() as progress:
         result = earmark.timeline(file, progress=progress, **options)
     if format_ or as_json:
-        print(export_timeline(result, format_ or "json"), end="")
+        print(export_timeline(result, format_ or "json", file.stem), end="")
     else:
         print_table(COLUMNS, entries(result))

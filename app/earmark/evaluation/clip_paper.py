@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from earmark.training.sounds.examples import Example
 from earmark.training.sounds.experts import fit_mixtures
 
 _METHODS: tuple[Method, ...] = ("gmm", "gmm-ubm", "vb-gmm", "vb-gmm-ubm")
+_N_SEEDS = 3  # The start of a UBM can move its accuracy by several points.
 _SUBSETS = ("w", "m", "v", "wm", "wv", "mv", "wmv")
 
 
@@ -40,7 +42,7 @@ def clip_paper(examples: Sequence[Example], settings: dict[str, Any], progress: 
         "Training, ms a fold": "training_ms",
         "Scoring, ms a clip": "scoring_ms",
     }
-    rows += [[name, *(f"{run[key]:.1f}" for run in full)] for name, key in totals.items()]
+    rows += [[name, *(f"{run[key]:.2f}" for run in full)] for name, key in totals.items()]
     report.add_table("Table 1: accuracy %", ["Class", *_METHODS], rows)
     report.add_table(
         "Table 2: accuracy % by adapted parameters",
@@ -60,11 +62,11 @@ def clip_paper(examples: Sequence[Example], settings: dict[str, Any], progress: 
 
 def _run(examples: Sequence[Example], labels: list[str], recipe: Recipe) -> dict[str, Any]:
     truths, answers, sizes, training_s, scoring_s = [], [], [], [], []
-    for training, test in splits(examples):
+    for (training, test), seed in product(splits(examples), range(_N_SEEDS)):
         present = sorted({example.label for example in training})
         classes = [[e for e in training if e.label == label] for label in present]
         started = time.perf_counter()
-        mixtures = fit_mixtures(classes, recipe, np.random.default_rng(0))
+        mixtures = fit_mixtures(classes, recipe, np.random.default_rng(seed))
         training_s.append(time.perf_counter() - started)
         sizes += [
             len(model.means) for model in (*(mixtures.points or ()), *(mixtures.posteriors or ()))

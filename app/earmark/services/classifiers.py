@@ -42,6 +42,7 @@ from earmark.sounds.segments import require_clip
 from earmark.storage import classifiers, jobs, tables
 from earmark.storage.database import Record, delete_row, insert_row, page, update_row
 
+_POOR_ACCURACY = 0.6
 _READING_SHARE = 0.6  # Of a training job's time.
 
 
@@ -84,6 +85,10 @@ class Classifiers:
 
         clips = decode_each(audio, fields.selection, self._settings, prepare)
         added, warnings = [], []
+        for clip in clips:
+            if (stop_s := fields.start + clip["duration_seconds"]) < (fields.end or 0) - 1:
+                detail = f"The audio stops at {stop_s:.1f} s, before `end`."
+                warnings.append(Notice(code="ends_early", detail=detail))
         with self._database.write() as connection:
             found = classifiers.find(connection, name)
             owner = found.id if found else insert_row(connection, tables.classifiers, name=name)
@@ -254,7 +259,9 @@ def _own_name(name: str) -> str:
 def _require(connection: Connection, name: str) -> Record:
     if row := classifiers.find(connection, name):
         return row
-    raise NotFoundError("unknown_classifier", f"There is no classifier {name!r}. Add an example.")
+    raise NotFoundError(
+        "unknown_classifier", f"There is no classifier {name!r}. Check the name, or teach it first."
+    )
 
 
 def _describe(connection: Connection, row: Record) -> Classifier:
@@ -268,10 +275,13 @@ def _describe(connection: Connection, row: Record) -> Classifier:
         tested = zip(report["labels"], report["confusion_matrix"], strict=True)
         if untested := [label for label, answers in tested if not any(answers)]:
             detail = (
-                f"{', '.join(map(repr, untested))} could not be cross-validated, so posteriors are "
-                "rough. Give each class examples from at least two sources."
+                f"{', '.join(map(repr, untested))} could not be cross-validated, so do not rely on "
+                "the posteriors. Give each class examples from at least two sources."
             )
             warnings.append(Notice(code="not_validated", detail=detail))
+        if (accuracy := report["accuracy"]) is not None and accuracy < _POOR_ACCURACY:
+            detail = f"Only {accuracy:.0%} of held-out examples were right. Add examples."
+            warnings.append(Notice(code="poor_accuracy", detail=detail))
     return Classifier.model_validate(
         {**report, "name": row.name, "counts": counts, "model": row.model_id, "warnings": warnings}
     )

@@ -19,11 +19,12 @@ MEDIA_TYPES = {
 }
 
 
-def export_timeline(timeline: Timeline, format_: Format) -> str:
+def export_timeline(timeline: Timeline, format_: Format, name: str = "recording") -> str:
+    """`name` is the recording's, which RTTM states on every line."""
     writers: dict[str, Callable[[Timeline], str]] = {
         "json": Timeline.model_dump_json,
         "csv": _csv,
-        "rttm": _rttm,
+        "rttm": lambda timeline: _rttm(timeline, name),
         "vtt": _vtt,
     }
     return writers[format_](timeline)
@@ -46,10 +47,10 @@ def _csv(timeline: Timeline) -> str:
     return text.getvalue()
 
 
-def _rttm(timeline: Timeline) -> str:
+def _rttm(timeline: Timeline, name: str) -> str:
     """Fields are split at spaces, so those in a name are percent-encoded."""
     return "".join(
-        f"SPEAKER recording 1 {turn.start:.3f} {turn.end - turn.start:.3f} <NA> <NA> "
+        f"SPEAKER {_token(name)} 1 {turn.start:.3f} {turn.end - turn.start:.3f} <NA> <NA> "
         f"{_token(turn.speaker) if turn.speaker else '<unknown>'} {turn.posterior:.4f} <NA>\n"
         for turn in timeline.speakers
     )

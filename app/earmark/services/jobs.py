@@ -40,13 +40,14 @@ class Run:
     watcher: Progress | None = None
     shutdown: threading.Event = field(default_factory=threading.Event)
     lost: threading.Event = field(default_factory=threading.Event)
+    stage: str = ""
     share: float = 0
 
     def progress(self, stage: str, share: float) -> None:
         """`share` is of the whole job. Call this often, since it is where a job can stop."""
         if self.lost.is_set() or self.shutdown.is_set():
             raise _StoppedError
-        self.share = share
+        self.stage, self.share = stage, share
         if self.watcher:
             self.watcher(stage, share)
 
@@ -97,6 +98,8 @@ class Jobs:
             raise
         except _StoppedError:
             raise UnavailableError("cancelled", "The job was cancelled or superseded.") from None
+        if watcher and run.stage:
+            watcher(run.stage, 1)
         return self.get(row.id)
 
     def run_next(self, shutdown: threading.Event) -> bool:

@@ -57,9 +57,13 @@ class Registry:
 
     def get(self, id_or_name: str) -> Model:
         """Of several with one name, the newest."""
-        if found := [model for model in self.list() if id_or_name in (model.id, model.name)]:
+        known = self.list()
+        if found := [model for model in known if id_or_name in (model.id, model.name)]:
             return found[-1]
-        raise NotFoundError("unknown_model", f"There is no model {id_or_name!r}. List the models.")
+        names = ", ".join(model.name for model in known[:10])
+        raise NotFoundError(
+            "unknown_model", f"There is no model {id_or_name!r}. There are: {names}."
+        )
 
     def active_id(self, kind: archive.Kind) -> str:
         with self._store.database.read() as connection:

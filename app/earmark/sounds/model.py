@@ -22,7 +22,7 @@ class Experts:
     mixtures: ClassMixtures
 
     def assess(self, segments: Sequence[Description]) -> tuple[Floats, Floats]:
-        """Each expert's scores, (3, n_classes), and two kinds of distance, (2, n_classes)."""
+        """Each expert's scores, and three kinds of distance: both (3, n_classes)."""
         textures = np.stack([segment.texture for segment in segments])
         places, centres = self.discriminant.place(textures), self.discriminant.centres
         cosines = (unit_rows(places) @ unit_rows(centres).T).mean(axis=0)
@@ -32,7 +32,9 @@ class Experts:
             self.kernel.scores(textures).mean(axis=0),
             self.mixtures.scores(segments).mean(axis=0),
         ]
-        return np.array(scores, np.float64), np.array([-scores[1], np.log(lengths + 1e-3)])
+        return np.array(scores, np.float64), np.array(
+            [-scores[0], -scores[1], np.log(lengths + 1e-3)]
+        )
 
 
 @dataclass(frozen=True)

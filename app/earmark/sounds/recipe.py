@@ -28,7 +28,7 @@ class Recipe(BaseModel):
         "14 clip features (the default for the others).",
     )
     components: int | None = Field(
-        None, ge=1, le=256, description="Default: 8 for each class, or 64 for a UBM."
+        None, ge=1, le=256, description="Default: up to 8 for each class, or 64 for a UBM."
     )
     covariance: Literal["diagonal", "full"] = "diagonal"
     adapt: str = Field(

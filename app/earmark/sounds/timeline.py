@@ -4,7 +4,7 @@ import numpy as np
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.smoothing import runs, steady_path
-from earmark.sounds.model import SoundModel
+from earmark.sounds.model import SoundModel, Verdict
 from earmark.sounds.segments import sounding_segments
 
 _STEP_S, _WINDOW_S = 1.5, 3.5
@@ -25,19 +25,26 @@ def sound_spans(
         verdict = (
             model.judge([]) if silent else model.classify(_around(samples, middle_s, _WINDOW_S))
         )
-        unknown = verdict.unknown_posterior
-        rows.append([*(verdict.posteriors * (1 - unknown)), unknown])
-    chances, labels = np.array(rows), [*model.labels, None]
-    path = steady_path(np.log(chances + _LEAST_CHANCE), _SWITCH_COST)
-    return [
-        (
-            first * _STEP_S,
-            duration_s if last == len(path) else last * _STEP_S,
-            labels[state],
-            float(chances[first:last, state].mean()),
-        )
-        for first, last, state in runs(path, int(np.ceil(shortest_s / _STEP_S)))
-    ]
+        rows.append(_chances(verdict))
+    path = steady_path(np.log(np.array(rows) + _LEAST_CHANCE), _SWITCH_COST)
+    spans = []
+    for first, last, state in runs(path, int(np.ceil(shortest_s / _STEP_S))):
+        start_s, end_s = first * _STEP_S, duration_s if last == len(path) else last * _STEP_S
+        chances = np.mean(rows[first:last], axis=0)
+        if not len(model.sounding_labels) <= state < len(model.labels):
+            # Judged whole and without its blurred edges, as a clip of it would be.
+            inner_s = max(end_s - start_s - _STEP_S, _STEP_S)
+            chances = _chances(model.classify(_around(samples, (start_s + end_s) / 2, inner_s)))
+            state = len(model.labels) if chances[-1] >= 0.5 else int(chances[:-1].argmax())
+        spans.append((start_s, end_s, [*model.labels, None][state], float(chances[state])))
+    return spans
+
+
+def _chances(verdict: Verdict) -> Floats:
+    """Of each label, and last of none."""
+    return np.append(
+        verdict.posteriors * (1 - verdict.unknown_posterior), verdict.unknown_posterior
+    )
 
 
 def _around(samples: Floats, middle_s: float, length_s: float) -> Floats:

@@ -23,6 +23,7 @@ _N_FOLDS = 5
 # The weights used when nothing can be held out, and how far evidence may easily move them.
 _USUAL_WEIGHTS = {"fused": np.array([6.0, 4.0, 0.1]), "mixtures": np.array([0, 0, 1.0])}
 _WEIGHT_DEVIATIONS = np.array([4.0, 4.0, 0.5])
+_DISTANCE_WEIGHTS, _USUAL_DISTANCE_SPREADS = np.array([1, 1, 0.5]), np.array([0.15, 0.15, 0.3])
 _SUSPECT_BELOW = 0.1
 _POOLED_WORTH = 20  # The examples that a class needs before its own typical distance counts.
 
@@ -63,10 +64,7 @@ def train_classifier(
         progress("Training", (left_out + 1) / (_N_FOLDS + 1))
         return experts
 
-    scores, distances = (
-        np.zeros((len(usable), 3, len(labels))),
-        np.zeros((len(usable), 2, len(labels))),
-    )
+    scores, distances = np.zeros((2, len(usable), 3, len(labels)))
     tested = folds >= 0
     for fold in np.unique(folds[tested]):
         experts = fit(fold)
@@ -128,7 +126,7 @@ def _fit_weights(scores: Floats, truths: np.ndarray, usual: Floats) -> Floats:
         misfit = -shares @ (targets * logs).sum(axis=1)
         return misfit + pull @ pull / 2, gradient + pull / _WEIGHT_DEVIATIONS
 
-    bounds = [(0, None if weight else 0) for weight in usual]
+    bounds = [(weight / 20, None if weight else 0) for weight in usual]
     return np.asarray(optimize.minimize(cost, usual, jac=True, bounds=bounds).x)
 
 
@@ -144,12 +142,12 @@ def _fit_novelty(
         # With nothing to go by, unknown is further off than the classes are from each other.
         reach = 2.5 * np.linalg.norm(experts.discriminant.centres, axis=1).max()
         reach = max(reach, 8 * np.sqrt(len(experts.discriminant.origin)))
-        return Novelty(np.array([0, 8.0]), np.full(n_classes, -8 * np.log(reach)))
+        return Novelty(np.array([0, 0, 1.5]), np.full(n_classes, 1.5 * (1 - np.log(reach))))
     known = distances[rows, :, logits.argmax(axis=1)]
     without = np.where(np.arange(n_classes) == truths[:, None], -np.inf, logits)
     unknown = distances[rows, :, without.argmax(axis=1)]
-    scale = np.sqrt(known.var(axis=0) + np.array([0.15, 0.3]) ** 2 * 4 / len(truths))
-    direction = np.array([1, 0.35]) / scale
+    scale = np.sqrt(known.var(axis=0) + _USUAL_DISTANCE_SPREADS**2 * 4 / len(truths))
+    direction = _DISTANCE_WEIGHTS / scale
     deviation = np.sqrt((known @ direction).var() + 4 / len(truths))
     gap = (unknown - known).mean(axis=0) @ direction / deviation
     # Strangers are not limited to the other classes, however near or far those happen to be.

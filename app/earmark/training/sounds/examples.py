@@ -81,11 +81,13 @@ def _scenery() -> Scenery:
 
 
 def _alterations(samples: Floats, rng: Rng) -> Iterator[Floats]:
-    """Another pitch, another microphone, another place, and an excerpt."""
+    """Another pitch, another microphone, another place, an overdriven input, and an excerpt."""
     speed = np.exp(rng.choice([-1, 1]) * rng.uniform(0.1, 0.3))
     yield soxr.resample(samples, SAMPLE_RATE_HZ * speed, SAMPLE_RATE_HZ)
     yield equalise(samples, rng)
     yield _scenery().disturb(samples, rng, room=0.7, noise=0.7)
+    ceiling = np.abs(samples).max() / rng.uniform(3, 12)
+    yield samples.clip(-ceiling, ceiling)
     length = int(len(samples) * rng.uniform(*_EXCERPT_SHARES))
     energy = np.cumsum(np.square(samples), dtype=np.float64)
     centre = int(np.searchsorted(energy, rng.random() * energy[-1]))

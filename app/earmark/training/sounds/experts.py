@@ -21,7 +21,7 @@ Classes = Sequence[Sequence[Example]]
 _VIEWS_WORTH, _DIAGONAL_WORTH, _OVERALL_SPREAD_WORTH = 100, 20, 5
 _LEAST_DEVIATION = 0.02
 _KERNEL_WIDTH, _KERNEL_RIDGE, _MOST_LANDMARKS = 6, 0.1, 1000
-_MOST_FRAMES = 15_000
+_MOST_FRAMES, _FRAMES_PER_COMPONENT = 15_000, 25
 
 
 def fit_experts(classes: Classes, recipe: Recipe, rng: Rng) -> Experts:
@@ -91,13 +91,11 @@ def fit_mixtures(classes: Classes, recipe: Recipe, rng: Rng) -> ClassMixtures:
         np.concatenate([getattr(s, features) for e in c for s in e.segments]) for c in classes
     ]
     adapted = recipe.method not in ("gmm", "vb-gmm")
-    config = MixtureConfig(
-        recipe.components or (64 if adapted else 8),
-        recipe.covariance,
-        max_passes=8 if fused else 60,
-        ridge=0.02,
-    )
     pool = np.concatenate([rng.permutation(f)[: _MOST_FRAMES // len(frames) + 1] for f in frames])
+    # A UBM with a component for every few frames just memorises them, and leaves nothing to adapt.
+    n_frames = len(pool) if adapted else len(pool) // len(frames)
+    size = recipe.components or min(64 if adapted else 8, 1 + n_frames // _FRAMES_PER_COMPONENT)
+    config = MixtureConfig(size, recipe.covariance, max_passes=8 if fused else 60, ridge=0.02)
     if recipe.method == "gmm":
         return ClassMixtures(features, points=[fit_em(f, config, rng).model for f in frames])
     if recipe.method == "vb-gmm":
