@@ -86,8 +86,9 @@ def _read_media(file: BinaryIO) -> Iterator[Block]:
     try:
         container = av.open(_Nameless(file), "r", options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
-        # libsndfile takes some headers that FFmpeg will not, such as Ogg with stray comments.
-        if (sound := _open_sound(file)) is not None:
+        # libsndfile takes some Ogg headers that FFmpeg will not.
+        file.seek(0)
+        if file.read(4) == b"OggS" and (sound := _open_sound(file)) is not None:
             yield from _read_sound(sound)
             return
         raise NotAudioError(

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
-from earmark.calibration import fit_margin
 from earmark.embedding.network import Embedder
 from earmark.errors import InvalidInputError
 from earmark.features.band import BANDS
@@ -45,16 +44,21 @@ def train_speaker_model(
     """Also returns facts for the model's card."""
     known, unheard = _choose_speakers(corpus)
     scenery = Scenery.simulate(noises, rng)
-    scorers, llrs, is_target = {}, {method: [] for method in METHODS}, []  # type: ignore[var-annotated]
+    scorers, trials = {}, {}
     for band in BANDS:
         studio = Studio(band, scenery, rng)
-        scorer, trials = _train_band(studio, known, unheard, embedder, config, progress)
-        scorers[band] = scorer
-        is_target.append(trials["map"].is_target)
-        for method in METHODS:
-            llrs[method].append(trials[method].features @ scorer.calibrations[method])
-    targets = np.concatenate(is_target)
-    results = {method: Detection.of(np.concatenate(llrs[method]), targets) for method in METHODS}
+        scorers[band], trials[band] = _train_band(
+            studio, known, unheard, embedder, config, progress
+        )
+    results = {
+        method: Detection.of(
+            np.concatenate(
+                [trials[b][method].features @ scorers[b].calibrations[method] for b in BANDS]
+            ),
+            np.concatenate([trials[b][method].is_target for b in BANDS]),
+        )
+        for method in METHODS
+    }
     best = min(METHODS, key=lambda method: results[method].cllr)
     facts = {
         "speakers": len(corpus),
@@ -67,7 +71,7 @@ def train_speaker_model(
         },
         "default_method": best,
     }
-    margin = fit_margin(np.concatenate(llrs[best])[~targets])
+    margin = max(trials[b][best].margin(scorers[b].calibrations[best]) for b in BANDS)
     return SpeakerModel(embedder, scorers, best, margin), facts
 
 
