@@ -37,7 +37,7 @@ def usual_recipe():
     """At the size of the built-in UBM: 256 components of 48 features."""
     models = [
         GaussianMixture(
-            256, covariance_type="diag", max_iter=1, init_params="random_from_data"
+            256, covariance_type="diag", max_iter=1, reg_covar=1, init_params="random_from_data"
         ).fit(mfccs(read(path), 16))
         for path in files("enrolments")
     ]
@@ -80,7 +80,11 @@ def librosa_mfccs():
 def one_pass(kind):
     frames = np.load(FOLDER / "frames.npy")
     model = kind(
-        n_components=512, covariance_type="diag", max_iter=1, init_params="random_from_data"
+        n_components=512,
+        covariance_type="diag",
+        max_iter=1,
+        reg_covar=1,
+        init_params="random_from_data",
     ).fit(frames[:5000])
     return lambda frames: model._m_step(frames, model._e_step(frames)[1]), [frames]
 

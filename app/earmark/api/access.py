@@ -37,8 +37,7 @@ class Access:
         if path in _PUBLIC_PATHS or path.startswith("/console/"):
             return
         self._check_origin(headers)
-        if time.monotonic() - self._read_at > _KEYS_FRESH_S:
-            self._ring, self._read_at = await run_in_threadpool(self._keys.ring), time.monotonic()
+        await self.refresh()
         if not self._ring and not self._exposed:
             self._check_host(headers)
             return
@@ -49,6 +48,10 @@ class Access:
             raise ForbiddenError(
                 "wrong_scope", "A recognition key may only identify, verify and classify."
             )
+
+    async def refresh(self) -> None:
+        if time.monotonic() - self._read_at > _KEYS_FRESH_S:
+            self._ring, self._read_at = await run_in_threadpool(self._keys.ring), time.monotonic()
 
     def _check_origin(self, headers: Headers) -> None:
         origin = headers.get("origin")

@@ -27,6 +27,8 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         kind = scope["type"]
+        if OWN_REQUEST in scope:
+            await self._access.refresh()
         if kind not in self._capacity or OWN_REQUEST in scope:
             await self._app(scope, receive, send)
             return

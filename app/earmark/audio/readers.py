@@ -70,10 +70,11 @@ def _open_sound(file: BinaryIO) -> soundfile.SoundFile | None:
 
 def _read_sound(sound: soundfile.SoundFile) -> Iterator[Block]:
     size = max(1, min(_BLOCK_SAMPLES // sound.channels, sound.frames, 60 * sound.samplerate))
+    dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy converts it sooner.
     with sound:
         try:
-            while len(samples := sound.read(size, dtype="float32", always_2d=True)):
-                yield Block(samples, sound.samplerate)
+            while len(samples := sound.read(size, dtype=dtype, always_2d=True)):
+                yield Block(_to_float(samples), sound.samplerate)
         except soundfile.LibsndfileError as error:
             raise _damaged(error.error_string) from error
 
@@ -147,8 +148,8 @@ def _joined(frames: Iterator[Block]) -> Iterator[Block]:
 def _to_float(samples: np.ndarray) -> Floats:
     if samples.dtype.kind == "f":
         return samples.astype(np.float32, copy=False)
-    half_range = 2.0 ** (8 * samples.itemsize - 1)
-    return samples.astype(np.float32) / half_range - (samples.dtype.kind == "u")
+    scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
 class _Nameless:

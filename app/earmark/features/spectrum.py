@@ -16,7 +16,7 @@ BIN_FREQUENCIES_HZ = fft.rfftfreq(FFT_SAMPLES, 1 / SAMPLE_RATE_HZ).astype(np.flo
 PRE_EMPHASIS = 0.97
 TINY_POWER = 1e-20
 
-_WINDOW = np.hamming(FRAME_SAMPLES).astype(np.float32)
+_PADDED_WINDOW = np.pad(np.hamming(FRAME_SAMPLES), (0, FFT_SAMPLES - FRAME_SAMPLES)).astype("f")
 _BLOCK_FRAMES = 256  # Keeps the temporaries in the processor's cache.
 
 
@@ -32,20 +32,19 @@ def power_spectrogram(samples: Floats) -> Floats:
     emphasised = samples.copy()
     emphasised[1:] -= PRE_EMPHASIS * samples[:-1]
     raw, emphasised = frames_of(samples), frames_of(emphasised)
+    offsets = np.einsum("ij->i", raw) * np.float32((1 - PRE_EMPHASIS) / FRAME_SAMPLES)
     power = np.empty((len(raw), len(BIN_FREQUENCIES_HZ)), np.float32)
     padded = np.zeros((min(_BLOCK_FRAMES, len(raw)), FFT_SAMPLES), np.float32)
     for start in range(0, len(raw), _BLOCK_FRAMES):
         rows = slice(start, start + _BLOCK_FRAMES)
         block = padded[: len(raw[rows])]
-        frames = block[:, :FRAME_SAMPLES]
-        offset = np.einsum("ij->i", raw[rows]) * np.float32((1 - PRE_EMPHASIS) / FRAME_SAMPLES)
-        np.subtract(emphasised[rows], offset[:, None], out=frames)
-        frames[:, 0] = (1 - PRE_EMPHASIS) * raw[rows, 0] - offset
-        frames *= _WINDOW
-        parts = fft.rfft(block).view(np.float32)
-        parts *= parts
-        np.add(parts[:, ::2], parts[:, 1::2], out=power[rows])
-    return power
+        block[:, :FRAME_SAMPLES] = emphasised[rows]
+        block[:, 0] = (1 - PRE_EMPHASIS) * raw[rows, 0]
+        # Whole rows, padding included, since NumPy is much quicker on contiguous memory.
+        block -= offsets[rows, None]
+        block *= _PADDED_WINDOW
+        np.abs(fft.rfft(block), out=power[rows])
+    return np.square(power, out=power)
 
 
 @cache

@@ -98,9 +98,10 @@ def expand(frames: Floats, block_size: int) -> Floats:
 
 def exponentiate(log_joint: Floats) -> tuple[Floats, Floats]:
     """Overwrite with unnormalised responsibilities. Returns each row's sum and log likelihood."""
-    peaks = log_joint.max(axis=1)
+    # NumPy vectorises argmax and clip better than max and maximum.
+    peaks = log_joint[np.arange(len(log_joint)), log_joint.argmax(axis=1)]
     log_joint -= peaks[:, None]
-    np.exp(np.maximum(log_joint, _NEGLIGIBLE_LOG, out=log_joint), out=log_joint)
+    np.exp(log_joint.clip(_NEGLIGIBLE_LOG, 0, out=log_joint), out=log_joint)
     totals = log_joint @ np.ones(log_joint.shape[1], log_joint.dtype)
     return totals, peaks + np.log(totals)
 

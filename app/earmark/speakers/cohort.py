@@ -42,6 +42,8 @@ class MixtureCohort:
         if method not in self._speakers:
             recordings = self.statistics.transpose(1, 0, 2)
             mixtures = np.stack([self.adapter.adapt([r], method) for r in recordings], axis=1)
+            # With speakers next to each other in memory, every pass over them is contiguous.
+            mixtures = np.ascontiguousarray(mixtures.transpose(0, 2, 1)).transpose(0, 2, 1)
             scores = mixture_scores(mixtures, self.statistics)
             others = scores[~np.eye(len(scores), dtype=bool)].reshape(len(scores), -1)
             self._speakers[method] = mixtures, spread_of(others)
