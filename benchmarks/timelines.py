@@ -33,18 +33,26 @@ def splice(turns):
     return np.concatenate([samples for _, samples in turns]), truths
 
 
-def conversations(service, speakers, rng, count=16):
-    """Four enrolled speakers and a stranger, in turns of 3 to 10 s, from other sessions."""
+def conversations(service, speakers, rng):
+    """Four enrolled speakers and a stranger, in turns of 3 to 10 s, from other sessions.
+
+    Some voices are far harder than others, so everyone takes each of the five parts twice.
+    """
     right, strangers_named, missed = [], [], []
-    for number in range(count):
-        stranger, *enrolled = cast = rng.permutation(list(speakers))[:5].tolist()
+    orders = [rng.permutation(list(speakers)) for _ in range(2)]
+    casts = [np.roll(order, shift)[:5].tolist() for order in orders for shift in range(len(order))]
+    for number, cast in enumerate(casts):
+        stranger, *enrolled = cast
+        sessions = {name: rng.permutation(len(speakers[name])) for name in cast}
         for name in enrolled:
-            service.enroll(name, wav(cut(speakers[name][0], 0, 20)), gallery=str(number))
+            service.enroll(
+                name, wav(cut(speakers[name][sessions[name][0]], 0, 20)), gallery=str(number)
+            )
         turns, turn, said_s = [], 0, [0.0] * 5
         for _ in range(16):
             turn = (turn + rng.integers(1, 5)) % 5
             seconds = round(rng.uniform(3, 10), 2)
-            material = np.concatenate(speakers[cast[turn]][1:2] * 3)
+            material = np.tile(speakers[cast[turn]][sessions[cast[turn]][1]], 3)
             samples, said_s[turn] = cut(material, said_s[turn], seconds), said_s[turn] + seconds
             turns.append((None if cast[turn] == stranger else cast[turn], samples))
         samples, truths = splice(turns)

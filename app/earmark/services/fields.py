@@ -119,6 +119,10 @@ class ExampleFields(AudioFields):
 
 
 class TimelineFields(CandidateFields, ClassifyFields):
+    false_accept_rate: Rate | None = Field(
+        None,
+        description="The chance that an unknown voice is named. Default: the gallery's, or 0.1.",
+    )
     min_segment_seconds: float = Field(1, ge=0, le=600, description="Shorter ones are merged.")
 
 

@@ -13,10 +13,12 @@ from earmark.audio.decode import Audio
 from earmark.calibration import speaker_posteriors
 from earmark.errors import UnusableAudioError
 from earmark.services.fields import TimelineFields
-from earmark.services.recognition import IDENTIFY_RATE, Recognition
+from earmark.services.recognition import Recognition
 from earmark.smoothing import runs
 from earmark.speakers.diarisation import NO_SPEECH, STEP_S, stretch, voices_by_step
 
+# Laxer than for /identify. A timeline is read by a person, to whom a miss is as wrong as a slip.
+_DEFAULT_RATE = 0.1
 _MOST_STEPS_JUDGED = 60
 _SHORTEST_PAUSE_STEPS = 2
 _MISFIT_BELOW_LLR = -1
@@ -72,6 +74,6 @@ def _identify(audio: Audio, recognition: Recognition, fields: TimelineFields) ->
     posteriors, unknown = speaker_posteriors(found.llrs)
     llrs = {member.speaker_id: llr for member, llr in zip(found.members, found.llrs, strict=True)}
     for row in found.ranking[:1]:
-        if found.llrs[row] >= found.threshold(fields.false_accept_rate, IDENTIFY_RATE):
+        if found.llrs[row] >= found.threshold(fields.false_accept_rate, _DEFAULT_RATE):
             return _Verdict(found.members[row].speaker_id, float(posteriors[row]), llrs)
     return _Verdict(None, unknown, llrs)

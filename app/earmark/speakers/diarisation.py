@@ -15,7 +15,7 @@ NO_SPEECH = -1
 
 _WINDOW_S = 1.5
 # Similarities are in standard deviations of those between background speakers.
-_SAME_VOICE_ABOVE = 4
+_SAME_VOICE_ABOVE = 5
 _SWITCH_COST = 2.5
 _FIRST_STEPS = 5
 _PASSES = 4
