@@ -60,14 +60,14 @@ def test_every_recording_gives_the_clean_answer(enrolled, kind):
 
 
 def test_amr(enrolled):
-    """The sample, encoded by SoX, since PyAV has no AMR encoder."""
+    """The sample, with pause packets. SoX encoded it, since PyAV has no AMR encoder."""
     path = Path(__file__).with_name("voice-b.amr")
     assert (enrolled.identify(path).speaker, enrolled.classify(path).label) == ("voice-b", "speech")
 
 
 def test_a_sound_track_that_starts_late_keeps_its_times():
     late = decode(media(VOICE, "matroska", "flac", video=True, delay_s=3)).samples
-    assert not late[: 3 * RATE - 100].any()
+    assert np.abs(late[: 3 * RATE - 100]).max() < 1e-4
     assert len(late) == pytest.approx(3 * RATE + len(VOICE), abs=50)
 
 

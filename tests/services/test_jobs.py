@@ -84,11 +84,11 @@ def test_the_previous_classifier_serves_until_the_next_is_ready(service):
     first = service.classifiers.train("own")
     teach(service, ["knock"])
     assert [w.code for w in service.classifiers.get("own").warnings] == ["out_of_date"]
-    knock, served = wav(sound("knock", 9)), set()
+    knock, served = wav(sound("knock", 9)), []
     second = service.classifiers.train(
-        "own", progress=lambda *_: served.add(service.classify(knock, classifier="own").model)
+        "own", progress=lambda *_: served.append(service.classify(knock, classifier="own").model)
     )
-    assert served == {first.model}
+    assert (set(served[:-1]), served[-1]) == ({first.model}, second.model)
     assert service.classify(knock, classifier="own").label == "knock"
     assert (second.accuracy, second.warnings) == (1, [])
     assert not (service.settings.store / "bundles" / f"{first.model}.earmark").exists()

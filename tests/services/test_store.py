@@ -114,7 +114,7 @@ def test_changes_during_a_switch_are_kept(service):
             service.enroll("new", LONG_A)
 
     chosen = service.models.use("speakers-gmm", progress=meddle)
-    assert chosen.id not in calls
+    assert chosen.id not in calls[:-1]  # The last call reports that the switch is done.
     assert names(service) == ["kept", "new"]
     assert (service.identify(A).speaker, service.identify(B).speaker) == ("new", "kept")
 

@@ -12,10 +12,12 @@ from earmark.audio import Floats
 from earmark.errors import NotAudioError, UnusableAudioError
 
 if TYPE_CHECKING:
+    from av import AudioFrame, AudioStream
     from av.container import InputContainer
 
 _BLOCK_SAMPLES = 1 << 19
 _SHORTEST_GAP_S = 0.25
+_AMR_PAUSE_BYTES = 7
 _PCM_CONTAINERS = (b"RIFF", b"RIFX", b"RF64", b"FORM")
 # No playlist or concatenation format is listed, so an upload cannot name a file or URL.
 _DEMUXERS = "wav,w64,aiff,au,caf,flac,mp3,aac,ac3,eac3,ogg,matroska,mov,amr,asf,avi,flv,mpeg,mpegts"
@@ -111,7 +113,7 @@ def _frames(container: "InputContainer") -> Iterator[Block]:
     # Calls and videos may start their sound late or leave gaps, and times must stay true.
     timed = kind.startswith(("matroska", "mov"))
     origin_s, position_s = (container.start_time or 0) / 1e6, 0.0
-    for frame in container.decode(stream):
+    for frame in _decoded(container, stream):
         rate_hz, width = frame.sample_rate, frame.layout.nb_channels
         gap_s = frame.time - origin_s - position_s if timed and frame.time is not None else 0
         if gap_s > _SHORTEST_GAP_S:
@@ -130,6 +132,20 @@ def _frames(container: "InputContainer") -> Iterator[Block]:
     promised_s = (container.duration or 0) / 1e6 - origin_s
     if stated and len(container.streams.audio) == 1 and position_s < 0.9 * promised_s - 0.2:
         raise _damaged(f"{position_s:.1f} of {promised_s:.1f} s are there")
+
+
+def _decoded(container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:
+    from av import AudioFrame
+
+    amr = stream.codec_context.name.startswith("amr")
+    for packet in container.demux(stream):
+        # Phones mark pauses with tiny AMR packets, which FFmpeg's decoder takes for errors.
+        if amr and 0 < packet.size <= _AMR_PAUSE_BYTES:
+            pause = AudioFrame.from_ndarray(np.zeros((1, stream.rate // 50), "f"), "fltp", "mono")
+            pause.sample_rate = stream.rate
+            yield pause
+        else:
+            yield from packet.decode()
 
 
 def _joined(frames: Iterator[Block]) -> Iterator[Block]:

@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sqlalchemy import Connection
@@ -38,6 +38,13 @@ class Comparison:
     """The rows that were scored in full, best first."""
     margin: float
     gallery_rate: float | None
+
+    def without(self, speaker_ids: Container[int | None]) -> "Comparison":
+        kept = [row for row, m in enumerate(self.members) if m.speaker_id not in speaker_ids]
+        moved = {row: new for new, row in enumerate(kept)}
+        ranking = [moved[row] for row in self.ranking if row in moved]
+        members = [self.members[row] for row in kept]
+        return replace(self, members=members, llrs=self.llrs[kept], ranking=ranking)
 
     def threshold(self, rate: float | None, default: float) -> float:
         chosen = rate or self.gallery_rate or default

@@ -4,7 +4,7 @@ All the turns of one voice are identified together, as one upload would be, sinc
 is often too short to be sure of. A turn that does not fit the name is judged by itself.
 """
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from earmark.calibration import speaker_posteriors
 from earmark.errors import UnusableAudioError
 from earmark.services.fields import TimelineFields
 from earmark.services.recognition import Recognition
+from earmark.services.rosters import Comparison
 from earmark.smoothing import runs
 from earmark.speakers.diarisation import NO_SPEECH, STEP_S, stretch, voices_by_step
 
@@ -21,14 +22,12 @@ from earmark.speakers.diarisation import NO_SPEECH, STEP_S, stretch, voices_by_s
 _DEFAULT_RATE = 0.1
 _MOST_STEPS_JUDGED = 60
 _SHORTEST_PAUSE_STEPS = 2
-_MISFIT_BELOW_LLR = -1
+_MISFIT_BELOW_LLR = -2
 
 
-@dataclass(frozen=True)
-class _Verdict:
-    speaker_id: int | None = None
-    posterior: float = 0.5  # The prior, for too little speech to move it.
-    llrs: dict[int, float] = field(default_factory=dict)
+class _Verdict(NamedTuple):
+    speaker_id: int | None
+    posterior: float
 
 
 def speaker_spans(
@@ -38,21 +37,34 @@ def speaker_spans(
     voices = voices_by_step(samples, recognition.model)
     shortest = int(np.ceil(fields.min_segment_seconds / STEP_S))
 
-    def identify(steps: np.ndarray) -> _Verdict:
+    def compare(steps: np.ndarray) -> Comparison | None:
         chosen = steps[max(0, len(steps) - _MOST_STEPS_JUDGED) // 2 :][:_MOST_STEPS_JUDGED]
         parts = [stretch(samples, step * STEP_S, (step + 1) * STEP_S) for step in chosen]
-        return _identify(Audio(np.concatenate(parts)), recognition, fields)
+        try:
+            return recognition.compare(Audio(np.concatenate(parts)), fields.gallery, fields.among)[
+                2
+            ]
+        except UnusableAudioError:
+            return None
 
-    verdicts: dict[int, _Verdict] = {}
+    found = {v: compare(np.flatnonzero(voices == v)) for v in set(voices.tolist()) - {NO_SPEECH}}
+    verdicts = {voice: _decide(comparison, fields) for voice, comparison in found.items()}
+    # A voice that is none of those already named has fewer people left that it could be.
+    named = {verdict.speaker_id for verdict in verdicts.values()}
+    for voice, comparison in found.items():
+        if comparison and not verdicts[voice].speaker_id:
+            verdicts[voice] = _decide(comparison.without(named), fields)
     spans = []
     for first, last, voice in runs(_without_short_pauses(voices), shortest):
         if voice == NO_SPEECH:
             continue
-        if voice not in verdicts:
-            verdicts[voice] = identify(np.flatnonzero(voices == voice))
-        verdict, own = verdicts[voice], identify(np.arange(first, last))
-        misfit = verdict.speaker_id and own.llrs.get(verdict.speaker_id, 0) < _MISFIT_BELOW_LLR
-        verdict = own if misfit else verdict
+        verdict = verdicts[voice]
+        if verdict.speaker_id and (own := compare(np.arange(first, last))):
+            llrs = zip(own.members, own.llrs, strict=True)
+            if any(
+                m.speaker_id == verdict.speaker_id and llr < _MISFIT_BELOW_LLR for m, llr in llrs
+            ):
+                verdict = _decide(own, fields)
         end_s = min(len(samples) / SAMPLE_RATE_HZ, last * STEP_S)
         spans.append((first * STEP_S, end_s, verdict.speaker_id, verdict.posterior))
     return spans
@@ -66,14 +78,11 @@ def _without_short_pauses(voices: np.ndarray) -> np.ndarray:
     return voices
 
 
-def _identify(audio: Audio, recognition: Recognition, fields: TimelineFields) -> _Verdict:
-    try:
-        found = recognition.compare(audio, fields.gallery, fields.among)[2]
-    except UnusableAudioError:
-        return _Verdict()
+def _decide(found: Comparison | None, fields: TimelineFields) -> _Verdict:
+    if found is None:
+        return _Verdict(None, 0.5)  # Too little speech to move the prior.
     posteriors, unknown = speaker_posteriors(found.llrs)
-    llrs = {member.speaker_id: llr for member, llr in zip(found.members, found.llrs, strict=True)}
     for row in found.ranking[:1]:
         if found.llrs[row] >= found.threshold(fields.false_accept_rate, _DEFAULT_RATE):
-            return _Verdict(found.members[row].speaker_id, float(posteriors[row]), llrs)
-    return _Verdict(None, unknown, llrs)
+            return _Verdict(found.members[row].speaker_id, float(posteriors[row]))
+    return _Verdict(None, unknown)
