@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,22 @@ def other_sounds(service, data, music, rng):
         print("named", percent([bool(a and a.speaker) for a in answers]))
 
 
+def alike_corpora(service, data):
+    """Speakers of one corpus share its recording set-up and its prompts. Most were trained on."""
+    for corpus, size in product(("an4", "ocean"), (4, 20)):
+        folders = sorted((data / "background").glob(f"{corpus}-*"))[:80]
+        voices, named = {f.name: read_folder(f)[0] for f in folders}, []
+        for name, samples in voices.items():
+            service.enroll(name, wav(cut(samples, 0, 10)), gallery=corpus)
+        for index, samples in enumerate(voices.values()):
+            others = np.roll(list(voices), -index - 1)[:size].tolist()
+            answers = [
+                identify(service, cut(samples, s, 3), corpus, among=others) for s in (10, 15)
+            ]
+            named += [bool(answer and answer.speaker) for answer in answers]
+        print(f"{corpus}, gallery of {size}: strangers named", percent(named))
+
+
 def growth(service, speakers, data, rng):
     """Half of the unheard speakers enrol. Background speakers fill the rest."""
     names = list(speakers)
@@ -124,4 +141,5 @@ if __name__ == "__main__":
         enrol(earmark, voices, "plain")
         conditions(earmark, voices, folder, tracks, generator)
         other_sounds(earmark, folder, tracks, generator)
+        alike_corpora(earmark, folder)
         growth(earmark, voices, folder, generator)

@@ -26,6 +26,11 @@ def test_sheets_read_like_the_clean_one(tmp_path, kind):
     assert found == [(show, 1.5, 62.25, "news", "show.mp3"), (show, 70, 80, "advert", "show.mp3")]
 
 
+@pytest.mark.parametrize("time", ["1,200.5", "1.200,5", "1\xa0200,5", "1.2005E+03", "20:00.5"])
+def test_times_as_spreadsheets_format_them(tmp_path, time):
+    assert sheet(tmp_path, f"file;label;start\na;x;{time}\n")[0].start == 1200.5
+
+
 def test_labels_that_differ_in_case_are_one(tmp_path):
     assert {clip.label for clip in sheet(tmp_path, "file,label\na,News\nb,NEWS\n")} == {"News"}
 

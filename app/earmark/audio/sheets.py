@@ -18,8 +18,9 @@ _SYNONYMS = {
     "session": "source",
 }
 _COLUMNS = ("file", "label", "start", "end", "source", "fold")
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d*[.,]?\d+)\s*s?")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d*[.,]?\d+(?:[eE][+-]?\d\d?)?)\s*s?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED_WITH_DECIMALS = re.compile(r"\d{1,3}([.,\s])\d{3}(?!\1)[.,]\d+")
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ def _seconds(text: str, decimal_marks: set[str]) -> float | None:
         return None
     if (grouped := _THOUSANDS.fullmatch(text)) and grouped[1] not in decimal_marks:
         raise ValueError(f"{text!r} may be thousands or decimals. Write it without grouping")
+    if mixed := _GROUPED_WITH_DECIMALS.fullmatch(text):
+        text = text.replace(mixed[1], "")
     if not (match := _TIME.fullmatch(text)):
         raise ValueError(f"{text!r} is not a time. Write seconds, or h:mm:ss")
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())
