@@ -102,6 +102,15 @@ def test_real_sounds_are_never_named(enrolled, corpus, unique):
             continue
 
 
+def test_strangers_who_say_the_same_words_are_not_named(enrolled, corpus, unique):
+    """Everyone in AN4 spells letters and digits, as everyone in a home says one wake word."""
+    paths = sorted(corpus.glob("background/an4-*/*"))
+    for path in paths[:10]:
+        enrolled.enroll(path.parent.name, path, gallery=unique, end=10)
+    answers = [enrolled.identify(path, gallery=unique, start=10, end=14) for path in paths[10:70]]
+    assert np.mean([answer.speaker is not None for answer in answers]) < 0.07
+
+
 def test_half_a_second_identifies_but_does_not_enrol(enrolled):
     word = wav(enrolment("voice-a")[RATE // 2 : RATE * 13 // 10])
     assert enrolled.identify(word).candidates[0].speaker == "voice-a"

@@ -66,7 +66,7 @@ def speaker_trials(
                         np.arange(len(corpus)) == speaker
                     )
                     rows.append(
-                        model.score(summaries[method], mixtures, probe) if probe else refused
+                        model.score(summaries[method], mixtures, probe)[0] if probe else refused
                     )
             progress("Scoring", (turn + (speaker + 1) / len(corpus)) / 2)
     speakers = np.array(truths)

@@ -37,6 +37,8 @@ class Comparison:
     ranking: list[int]
     """The rows that were scored in full, best first."""
     margin: float
+    lift: float
+    """See `Scorer.shared_lift`. A gallery's own calibration has already allowed for it."""
     gallery_rate: float | None
 
     def without(self, speaker_ids: Container[int | None]) -> "Comparison":
@@ -48,7 +50,7 @@ class Comparison:
 
     def threshold(self, rate: float | None, default: float) -> float:
         chosen = rate or self.gallery_rate or default
-        return gaussian_threshold(chosen, len(self.members)) + self.margin
+        return gaussian_threshold(chosen, len(self.members)) + self.margin + self.lift
 
 
 class Rosters:
@@ -95,17 +97,19 @@ class Rosters:
             rows = np.arange(len(members))
             size = SHORTLIST + 2 * (n_best - 1)
             if model.embedder and len(members) > size:
-                llrs = model.score(summaries, None, utterance)
+                llrs = model.score(summaries, None, utterance)[0]
                 rows = np.argpartition(llrs, -size)[-size:]
             mixtures = self._load_mixtures(connection, home, [members[row] for row in rows])
+        lift = 0.0
         if members:
-            llrs[rows] = model.score(summaries[:, rows], mixtures, utterance)
+            llrs[rows], lift = model.score(summaries[:, rows], mixtures, utterance)
         fit = home.calibrations.get(model_id) if calibrated else None
         return Comparison(
             members,
             llrs * fit["scale"] + fit["shift"] if fit else llrs,
             rows[np.argsort(-llrs[rows])].tolist(),
             fit["margin"] if fit else model.margin,
+            0 if fit else lift,
             home.false_accept_rate,
         )
 

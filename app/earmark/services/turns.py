@@ -4,6 +4,7 @@ All the turns of one voice are identified together, as one upload would be, sinc
 is often too short to be sure of. A turn that does not fit the name is judged by itself.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,11 +42,12 @@ def speaker_spans(
         chosen = steps[max(0, len(steps) - _MOST_STEPS_JUDGED) // 2 :][:_MOST_STEPS_JUDGED]
         parts = [stretch(samples, step * STEP_S, (step + 1) * STEP_S) for step in chosen]
         try:
-            return recognition.compare(Audio(np.concatenate(parts)), fields.gallery, fields.among)[
-                2
-            ]
+            comparison = recognition.compare(
+                Audio(np.concatenate(parts)), fields.gallery, fields.among
+            )[2]
         except UnusableAudioError:
             return None
+        return replace(comparison, lift=0)  # A conversation does not repeat the enrolment's words.
 
     found = {v: compare(np.flatnonzero(voices == v)) for v in set(voices.tolist()) - {NO_SPEECH}}
     verdicts = {voice: _decide(comparison, fields) for voice, comparison in found.items()}

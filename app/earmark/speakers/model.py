@@ -142,13 +142,13 @@ class SpeakerModel:
 
     def score(
         self, summaries: Floats, mixtures: Sequence[Floats] | None, probe: Utterance
-    ) -> Floats:
-        """Each speaker's llr, in the widest band that both sides have.
+    ) -> tuple[Floats, float]:
+        """Each speaker's llr, in the widest band that both sides have, and their shared lift.
 
         `summaries` is (n_bands, n_speakers, n_values). Without mixtures, this screens by embedding.
         """
         wide = (summaries[0, :, SECONDS] > 0) & (probe.band == "wide")
-        llrs = np.empty(len(wide))
+        scores = np.empty((2, len(wide)))
         for index, (band, chosen) in enumerate(zip(BANDS, (wide, ~wide), strict=True)):
             if len(rows := np.flatnonzero(chosen)):
                 part = summaries[index] if chosen.all() else summaries[index, rows]
@@ -157,10 +157,10 @@ class SpeakerModel:
                     if mixtures
                     else None
                 )
-                llrs[rows] = self.scorers[band].llrs(part, stacked, probe.in_band(band))
-        return llrs
+                scores[:, rows] = self.scorers[band].score(part, stacked, probe.in_band(band))
+        return scores[0], self.scorers[probe.band].shared_lift(*scores)
 
     def llr(self, recordings: Sequence[Floats], probe: Utterance) -> float:
         """Against a speaker made of just these recordings."""
         summary, mixtures = self.voiceprint(recordings, self.method)
-        return float(self.score(summary[:, None], [mixtures], probe)[0])
+        return float(self.score(summary[:, None], [mixtures], probe)[0][0])

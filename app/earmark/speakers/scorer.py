@@ -15,6 +15,9 @@ from earmark.speakers.cohort import EmbeddingCohort, MixtureCohort, standardised
 # The columns of a speaker's summary: all that is needed to screen them.
 SECONDS, _RANGE_DB, _METHOD = 0, 1, 2
 _MIXTURE_SPREAD, _EMBEDDING_SPREAD, _COEFFICIENTS = slice(3, 5), slice(5, 7), slice(7, None)
+_MIXTURE_SCORE = -4  # Its column among the trial features.
+_USUAL_LIFT = 0.3
+_LIFT_CAUTION = 2  # Lifted scores also spread more.
 
 # Calibration saw no more than this, so longer audio earns no more confidence.
 _LONGEST_PROBE_S, _LONGEST_ENROLMENT_S = 12, 30
@@ -85,13 +88,29 @@ class Scorer:
             parts += [self.embeddings.speaker_spread(coefficients), coefficients]
         return np.concatenate(parts, dtype=np.float32), mixture
 
-    def llrs(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
-        """One for each summary. `mixtures` is stacked on axis 1; without it, this just screens."""
+    def score(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
+        """Two rows: each speaker's llr, and the normalised mixture score that went into it.
+
+        `mixtures` is stacked on axis 1. Without it, this just screens by embedding.
+        """
         features = self.trial_features(summaries, mixtures, probe)
         if mixtures is None:
-            return features @ self.calibrations["screen"]
+            return np.stack([features @ self.calibrations["screen"], np.zeros(len(features))])
         weights = np.array([self.calibrations[method] for method in METHODS])
-        return np.asarray(np.vecdot(features, weights[summaries[:, _METHOD].astype(int)]))
+        llrs = np.vecdot(features, weights[summaries[:, _METHOD].astype(int)])
+        return np.stack([llrs, features[:, _MIXTURE_SCORE]])
+
+    def shared_lift(self, llrs: Floats, mixture_scores: Floats) -> float:
+        """How much of the best llr may be owed to something that the whole gallery shares.
+
+        The GMM also likes the same words, such as a wake word, whoever says them. That shows as
+        high scores for all the other speakers, where they should be near 0.
+        """
+        others = np.sort(np.delete(mixture_scores, llrs.argmax()))
+        if not len(others):
+            return 0
+        excess = others[(len(others) - 1) // 2] - _USUAL_LIFT - len(others) ** -0.5
+        return float(max(0, excess) * _LIFT_CAUTION * self.calibrations["vb"][_MIXTURE_SCORE])
 
     def trial_features(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
         """Each score, and a constant, times each measure of how good the two sides' audio is."""
