@@ -91,7 +91,7 @@ def alike_corpora(service, data):
     """Speakers of one corpus share its recording set-up and its prompts. Most were trained on."""
     for corpus, size in product(("an4", "ocean"), (4, 20)):
         folders = sorted((data / "background").glob(f"{corpus}-*"))[:80]
-        voices, named = {f.name: read_folder(f)[0] for f in folders}, []
+        voices, named, passed = {f.name: read_folder(f)[0] for f in folders}, [], []
         for name, samples in voices.items():
             service.enroll(name, wav(cut(samples, 0, 10)), gallery=corpus)
         for index, samples in enumerate(voices.values()):
@@ -100,7 +100,12 @@ def alike_corpora(service, data):
                 identify(service, cut(samples, s, 3), corpus, among=others) for s in (10, 15)
             ]
             named += [bool(answer and answer.speaker) for answer in answers]
-        print(f"{corpus}, gallery of {size}: strangers named", percent(named))
+            claim = wav(cut(samples, 10, 3))
+            passed += [
+                service.verify(other, claim, gallery=corpus).accepted for other in others[:7]
+            ]
+        print(f"{corpus}, gallery of {size}: strangers named", percent(named), end="; ")
+        print("passed by /verify", percent(passed))
 
 
 def growth(service, speakers, data, rng):

@@ -158,6 +158,7 @@ def test_a_shortlist_finds_what_exhaustive_scoring_does(enrolled, unique, monkey
             enrolled.enroll(f"{voice} {speed:.1f}", wav(samples), gallery=unique)
     exhaustive = enrolled.identify(A, gallery=unique, top_k=1)
     monkeypatch.setattr(rosters, "SHORTLIST", 3)
+    monkeypatch.setattr(rosters, "N_REFERENCES", 0)
     shortlisted = enrolled.identify(A, gallery=unique, top_k=1)
     assert shortlisted.speaker == exhaustive.speaker == "voice-a 1.0"
     assert llrs(shortlisted) == pytest.approx(llrs(exhaustive), abs=1e-3)

@@ -1,7 +1,7 @@
 """Classify clips, and teach classifiers from examples."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,7 @@ from sqlalchemy import Connection
 
 from earmark.audio import Floats
 from earmark.audio.decode import Audio, Source, decode
-from earmark.audio.lossless import digest, from_flac, to_flac
-from earmark.bundles import archive
+from earmark.audio.lossless import digest, to_flac
 from earmark.errors import ConflictError, NotFoundError, UnavailableError
 from earmark.services.fields import (
     BUILTIN_CLASSIFIER,
@@ -21,7 +20,7 @@ from earmark.services.fields import (
     check,
     check_name,
 )
-from earmark.services.jobs import JobKind, Jobs, Progress, Run
+from earmark.services.jobs import JobKind, Jobs, Progress
 from earmark.services.registry import Registry
 from earmark.services.results import (
     AddedExamples,
@@ -35,22 +34,20 @@ from earmark.services.results import (
     next_cursor,
 )
 from earmark.services.store import Store
+from earmark.services.teaching import describe_classifier, run_training
 from earmark.services.uploads import decode_each, file_name
 from earmark.sounds.model import SoundModel
 from earmark.sounds.recipe import Recipe, require_two_classes
 from earmark.sounds.segments import require_clip
 from earmark.storage import classifiers, jobs, tables
-from earmark.storage.database import Record, delete_row, insert_row, page, update_row
-
-_POOR_ACCURACY = 0.6
-_READING_SHARE = 0.6  # Of a training job's time.
+from earmark.storage.database import Record, delete_row, insert_row, page
 
 
 class Classifiers:
     def __init__(self, store: Store, registry: Registry, queue: Jobs) -> None:
         self._settings, self._database = store.settings, store.database
         self._registry, self._jobs = registry, queue
-        queue.kinds["train"] = JobKind(self._train)
+        queue.kinds["train"] = JobKind(partial(run_training, registry))
 
     def classify(self, audio: Source, **options: Any) -> Classification:
         """What the clip sounds like. Options: `classifier`, and those that select audio."""
@@ -150,7 +147,7 @@ class Classifiers:
         with self._database.read() as connection:
             row = classifiers.by_id(connection, _require(connection, check_name(name)).id)
             assert row is not None
-            return _describe(connection, row)
+            return describe_classifier(connection, row)
 
     def list(self, **paging: Any) -> Page[Classifier]:
         """The first page also holds the built-in classifier."""
@@ -160,7 +157,7 @@ class Classifiers:
             rows = page(
                 connection, tables.classifiers.select(), int(fields.cursor or 0), fields.limit + 1
             )
-            items += [_describe(connection, row) for row in rows[: fields.limit]]
+            items += [describe_classifier(connection, row) for row in rows[: fields.limit]]
         return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
 
     def delete(self, name: str) -> None:
@@ -187,44 +184,6 @@ class Classifiers:
             row = _require(connection, _own_name(name))
             require_two_classes(classifiers.label_counts(connection, row.id))
         return {"classifier_id": row.id, "recipe": settings}, _subject(row.id)
-
-    def _train(self, run: Run) -> None:
-        # Serving starts sooner without the training libraries.
-        from earmark.training.sounds.classifier import train_classifier, training_facts
-        from earmark.training.sounds.examples import prepare_example
-
-        owner, recipe = run.request["classifier_id"], Recipe(**run.request["recipe"])
-        with self._database.read() as connection:
-            rows = page(connection, classifiers.examples_of(owner), 0, None)
-        examples = []
-        for done, row in enumerate(rows):
-            run.progress("Training", _READING_SHARE * done / len(rows))
-            with self._database.read() as connection:
-                flac = classifiers.audio_of(connection, row.id)
-            if flac:
-                source = f"named {row.source}" if row.source else row.digest
-                examples.append(prepare_example(str(row.id), row.label, source, from_flac(flac)))
-        model, validation = train_classifier(
-            examples,
-            recipe,
-            np.random.default_rng(0),
-            lambda stage, share: run.progress(stage, _READING_SHARE + (1 - _READING_SHARE) * share),
-        )
-        facts = training_facts(examples, recipe, model, validation)
-        report = {
-            **facts,
-            "suspects": [asdict(suspect) for suspect in validation.suspects],
-            "last_example": max(row.id for row in rows),
-        }
-        with self._database.write() as connection:
-            if before := classifiers.by_id(connection, owner):
-                card = archive.Card("sounds", f"classifier {before.name}", training=facts)
-                model_id = self._registry.add(connection, archive.pack(card, model))
-                update_row(connection, tables.classifiers, owner, model_id=model_id, report=report)
-            after = classifiers.by_id(connection, owner)
-            run.succeed(connection, _describe(connection, after).model_dump() if after else {})
-        if before and before.model_id:
-            self._registry.discard(before.model_id)
 
 
 def classification(samples: Floats, model_id: str, model: SoundModel) -> Classification:
@@ -261,27 +220,4 @@ def _require(connection: Connection, name: str) -> Record:
         return row
     raise NotFoundError(
         "unknown_classifier", f"There is no classifier {name!r}. Check the name, or teach it first."
-    )
-
-
-def _describe(connection: Connection, row: Record) -> Classifier:
-    counts, report = classifiers.label_counts(connection, row.id), row.report or {}
-    warnings = []
-    if report:
-        newer = page(connection, classifiers.examples_of(row.id), report["last_example"], 1)
-        if newer or counts != report["counts"]:
-            detail = "Examples have changed since training. Train again to use them."
-            warnings.append(Notice(code="out_of_date", detail=detail))
-        tested = zip(report["labels"], report["confusion_matrix"], strict=True)
-        if untested := [label for label, answers in tested if not any(answers)]:
-            detail = (
-                f"{', '.join(map(repr, untested))} could not be cross-validated, so do not rely on "
-                "the posteriors. Give each class examples from at least two sources."
-            )
-            warnings.append(Notice(code="not_validated", detail=detail))
-        if (accuracy := report["accuracy"]) is not None and accuracy < _POOR_ACCURACY:
-            detail = f"Only {accuracy:.0%} of held-out examples were right. Add examples."
-            warnings.append(Notice(code="poor_accuracy", detail=detail))
-    return Classifier.model_validate(
-        {**report, "name": row.name, "counts": counts, "model": row.model_id, "warnings": warnings}
     )

@@ -15,7 +15,7 @@ from earmark.services.galleries import require_gallery
 from earmark.services.registry import Registry
 from earmark.services.speakers import unknown_speaker
 from earmark.services.store import Store
-from earmark.speakers.model import SpeakerModel, Utterance
+from earmark.speakers.model import N_REFERENCES, SpeakerModel, Utterance
 from earmark.speakers.roster import Member, Roster
 from earmark.storage import galleries
 from earmark.storage.database import Record
@@ -98,7 +98,7 @@ class Rosters:
             size = SHORTLIST + 2 * (n_best - 1)
             if model.embedder and len(members) > size:
                 llrs = model.score(summaries, None, utterance)[0]
-                rows = np.argpartition(llrs, -size)[-size:]
+                rows = np.union1d(rows[:N_REFERENCES], np.argpartition(llrs, -size)[-size:])
             mixtures = self._load_mixtures(connection, home, [members[row] for row in rows])
         lift = 0.0
         if members:

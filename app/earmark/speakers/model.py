@@ -19,6 +19,8 @@ from earmark.speakers.adaptation import Adapter
 from earmark.speakers.scorer import SECONDS, Evidence, Scorer, voice_features
 
 MIN_PROBE_S, MIN_ENROLMENT_S = 0.5, 1
+N_REFERENCES = 25
+"""The first so many speakers show the shared lift, so they must not be chosen by score."""
 
 _ENOUGH_WIDE_S = 10
 
@@ -158,7 +160,7 @@ class SpeakerModel:
                     else None
                 )
                 scores[:, rows] = self.scorers[band].score(part, stacked, probe.in_band(band))
-        return scores[0], self.scorers[probe.band].shared_lift(*scores)
+        return scores[0], self.scorers[probe.band].shared_lift(*scores[:, :N_REFERENCES])
 
     def llr(self, recordings: Sequence[Floats], probe: Utterance) -> float:
         """Against a speaker made of just these recordings."""
