@@ -1,4 +1,4 @@
-"""Earmark and its peers side by side, on one thread each: python -m benchmarks.speed DATA
+"""Earmark and its peers side by side, on one core: python -m benchmarks.speed DATA
 
 The first run installs the peers into .venv/peers.
 """
@@ -26,7 +26,7 @@ from earmark.mixtures.statistics import accumulate
 
 PEERS = Path(".venv/peers")
 PACKAGES = "torch==2.13.0 librosa scikit-learn webrtcvad-wheels matplotlib tqdm eyed3 pydub"
-ROUNDS = 3
+ROUNDS = 5
 
 
 def peers_python():
@@ -151,6 +151,7 @@ def main(data, folder):
 
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # Inherited by server and peers.
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         main(Path(sys.argv[1]), Path(scratch))

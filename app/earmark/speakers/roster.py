@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from earmark.audio import Floats
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     speaker_id: int
     revision: int
     name: str
