@@ -9,7 +9,7 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.errors import InvalidInputError, UnusableAudioError
 from earmark.evaluation.trials import Trials
 from earmark.speakers.adaptation import METHODS
-from earmark.speakers.model import MIN_ENROLMENT_S, MIN_PROBE_S, SpeakerModel
+from earmark.speakers.model import MIN_ENROLMENT_S, MIN_PROBE_S, SpeakerModel, stack_mixtures
 from earmark.training.corpus import Corpus, Progress, no_progress
 
 _PROBES_PER_SESSION = 10
@@ -52,6 +52,7 @@ def speaker_trials(
         ]
         prints = {method: [model.voiceprint([e], method) for e in evidence] for method in METHODS}
         summaries = {method: np.stack([s for s, _ in prints[method]], axis=1) for method in METHODS}
+        mixtures = {method: stack_mixtures([m for _, m in prints[method]]) for method in METHODS}
         for speaker, sessions in enumerate(corpus.values()):
             others = [s for index, s in enumerate(sessions) if index != turn % len(sessions)]
             for cut in (c for s in others for c in cuts_of(s, probe_s, _PROBES_PER_SESSION)):
@@ -61,12 +62,13 @@ def speaker_trials(
                 except UnusableAudioError:
                     probe = None
                 for method, rows in llrs.items():
-                    mixtures = [mixture for _, mixture in prints[method]]
                     refused = np.full(len(corpus), _REFUSED_LLR) - 1e-3 * (
                         np.arange(len(corpus)) == speaker
                     )
                     rows.append(
-                        model.score(summaries[method], mixtures, probe)[0] if probe else refused
+                        model.score(summaries[method], mixtures[method], probe)[0]
+                        if probe
+                        else refused
                     )
             progress("Scoring", (turn + (speaker + 1) / len(corpus)) / 2)
     speakers = np.array(truths)

@@ -17,7 +17,7 @@ PRE_EMPHASIS = 0.97
 TINY_POWER = 1e-20
 
 _PADDED_WINDOW = np.pad(np.hamming(FRAME_SAMPLES), (0, FFT_SAMPLES - FRAME_SAMPLES)).astype("f")
-_BLOCK_FRAMES = 256  # Keeps the temporaries in the processor's cache.
+_BLOCK_FRAMES = 144  # Keeps the temporaries in the processor's cache.
 
 
 def frames_of(samples: Floats, length: int = FRAME_SAMPLES) -> Floats:

@@ -15,7 +15,7 @@ from earmark.services.galleries import require_gallery
 from earmark.services.registry import Registry
 from earmark.services.speakers import unknown_speaker
 from earmark.services.store import Store
-from earmark.speakers.model import N_REFERENCES, SpeakerModel, Utterance
+from earmark.speakers.model import N_REFERENCES, SpeakerModel, Utterance, stack_mixtures
 from earmark.speakers.roster import Member, Roster
 from earmark.storage import galleries
 from earmark.storage.database import Record
@@ -58,6 +58,7 @@ class Rosters:
         self._database, self.registry = store.database, registry
         self._rosters: OrderedDict[tuple[str, str, int], Roster] = OrderedDict()
         self._mixtures: OrderedDict[tuple[str, str, Member], Floats] = OrderedDict()
+        self._last_stack: tuple[object, Floats] = (None, np.empty(0))
         self._lock = threading.Lock()
         self._model_id: str | None = None
 
@@ -136,7 +137,12 @@ class Rosters:
 
     def _load_mixtures(
         self, connection: Connection, gallery: Record, members: Sequence[Member]
-    ) -> list[Floats]:
+    ) -> Floats:
+        """A small gallery asks for the same speakers every time, so the last stack is kept."""
+        wanted = (gallery.history, gallery.model_id, members)
+        last_wanted, stack = self._last_stack
+        if wanted == last_wanted or not members:
+            return stack
         keys = {m.speaker_id: (gallery.history, gallery.model_id, m) for m in members}
         with self._lock:
             missing = [speaker_id for speaker_id, key in keys.items() if key not in self._mixtures]
@@ -149,7 +155,9 @@ class Rosters:
                 self._mixtures.move_to_end(key)
             while len(self._mixtures) > max(_MOST_MIXTURES, len(keys)):
                 self._mixtures.popitem(last=False)
-            return [self._mixtures[key] for key in keys.values()]
+            loaded = [self._mixtures[key] for key in keys.values()]
+        self._last_stack = wanted, (stack := stack_mixtures(loaded))
+        return stack
 
 
 def _select(roster: Roster, among: Sequence[str]) -> tuple[list[Member], Floats]:

@@ -51,6 +51,11 @@ class Speech:
         return embedding, adapter.statistics(power, self.activity.speech[self.activity.phrases])
 
 
+def stack_mixtures(mixtures: Sequence[Floats]) -> Floats:
+    """Speakers' mixtures as (n_bands, n_components, n_speakers, n_values)."""
+    return np.stack(mixtures, axis=2)
+
+
 def no_speech(reason: str) -> UnusableAudioError:
     return UnusableAudioError("no_speech", f"No speech was found. {reason}. Check the recording.")
 
@@ -143,26 +148,24 @@ class SpeakerModel:
         return np.stack([wide[0], narrow[0]]), np.stack([wide[1], narrow[1]])
 
     def score(
-        self, summaries: Floats, mixtures: Sequence[Floats] | None, probe: Utterance
+        self, summaries: Floats, mixtures: Floats | None, probe: Utterance
     ) -> tuple[Floats, float]:
         """Each speaker's llr, in the widest band that both sides have, and their shared lift.
 
-        `summaries` is (n_bands, n_speakers, n_values). Without mixtures, this screens by embedding.
+        `summaries` is (n_bands, n_speakers, n_values). `mixtures` is from `stack_mixtures`;
+        without it, this screens by embedding.
         """
         wide = (summaries[0, :, SECONDS] > 0) & (probe.band == "wide")
         scores = np.empty((2, len(wide)))
         for index, (band, chosen) in enumerate(zip(BANDS, (wide, ~wide), strict=True)):
             if len(rows := np.flatnonzero(chosen)):
-                part = summaries[index] if chosen.all() else summaries[index, rows]
-                stacked = (
-                    np.stack([mixtures[row][index] for row in rows.tolist()], axis=1)
-                    if mixtures
-                    else None
-                )
+                picked = slice(None) if chosen.all() else rows
+                part = summaries[index, picked]
+                stacked = None if mixtures is None else mixtures[index][:, picked]
                 scores[:, rows] = self.scorers[band].score(part, stacked, probe.in_band(band))
         return scores[0], self.scorers[probe.band].shared_lift(*scores[:, :N_REFERENCES])
 
     def llr(self, recordings: Sequence[Floats], probe: Utterance) -> float:
         """Against a speaker made of just these recordings."""
         summary, mixtures = self.voiceprint(recordings, self.method)
-        return float(self.score(summary[:, None], [mixtures], probe)[0][0])
+        return float(self.score(summary[:, None], stack_mixtures([mixtures]), probe)[0][0])

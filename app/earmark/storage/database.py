@@ -73,7 +73,8 @@ class Database:
             with self.engine.connect() as connection:
                 connection.exec_driver_sql(_BEGIN[self.dialect][mode])
                 yield connection
-                connection.commit()
+                if mode == "write":
+                    connection.commit()
         except (exc.DatabaseError, exc.TimeoutError) as error:
             if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
                 raise
