@@ -137,6 +137,8 @@ def _frames(container: "InputContainer") -> Iterator[Block]:
 def _decoded(container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:
     from av import AudioFrame
 
+    if stream.codec_context is None:
+        raise NotAudioError("not_audio", "The sound track's codec is unknown. Send another format.")
     amr = stream.codec_context.name.startswith("amr")
     for packet in container.demux(stream):
         # Phones mark pauses with tiny AMR packets, which FFmpeg's decoder takes for errors.

@@ -79,6 +79,7 @@ class Enrolments:
     ) -> list[Notice]:
         longest = max(takes, key=lambda take: take.columns["speech_seconds"])
         found = self._rosters.compare(model.recall(longest.evidence), model_id, fields.gallery)
+        found = replace(found, lift=0)  # A namesake would itself be taken for a shared lift.
         threshold = found.threshold(_NAMESAKE_RATE, _NAMESAKE_RATE) if found.members else 0
         names = [found.members[row].name for row in found.ranking if found.llrs[row] >= threshold]
         return [
