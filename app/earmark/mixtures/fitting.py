@@ -22,7 +22,7 @@ from earmark.mixtures.variational import BayesianMixture
 Model = TypeVar("Model", GaussianMixture, BayesianMixture)
 EStep = Callable[[Density], Statistics]
 
-_SEEDING_FRAMES = 50_000
+SEEDING_FRAMES = 50_000
 _K_MEANS_PASSES = 4
 
 
@@ -106,12 +106,17 @@ def fit_vb(
 
 def to_gaussian(posterior: BayesianMixture, frames: Floats, ridge: float) -> GaussianMixture:
     """A UBM from Student-t responsibilities: eq. 4 and 5 of the clip classification paper."""
+    statistics = accumulate_predictive(frames, posterior)
+    return GaussianMixture.most_likely(statistics, ridge * spread(frames))
+
+
+def accumulate_predictive(frames: Floats, posterior: BayesianMixture) -> Statistics:
     parts = []
     for chunk in chunks(frames, 4096):
         responsibilities = posterior.predictive_log_joint(chunk)
         responsibilities /= exponentiate(responsibilities)[0][:, None]
         parts.append(weighted_statistics(chunk, responsibilities, posterior.block_size))
-    return GaussianMixture.most_likely(sum(parts[1:], parts[0]), ridge * spread(frames))
+    return sum(parts[1:], parts[0])
 
 
 def spread(frames: Floats) -> Floats:
@@ -121,7 +126,7 @@ def spread(frames: Floats) -> Floats:
 
 
 def _k_means(frames: Floats, config: MixtureConfig, rng: np.random.Generator) -> Statistics:
-    frames = frames[rng.permutation(len(frames))[:_SEEDING_FRAMES]]
+    frames = frames[rng.permutation(len(frames))[:SEEDING_FRAMES]]
     size = frames.shape[1] if config.covariance == "full" else 1
     means = frames[: config.n_components].astype(np.float64)
     # Equal, narrow components make the E step assign each frame to its nearest centre.

@@ -86,7 +86,7 @@ class Density:
         return np.concatenate([exponentiate(density.log_joint(c))[1] for c in chunks(frames)])
 
 
-def chunks(frames: Floats, size: int = _CHUNK_FRAMES) -> Iterator[Floats]:
+def chunks(frames: np.ndarray, size: int = _CHUNK_FRAMES) -> Iterator[np.ndarray]:
     return (frames[start : start + size] for start in range(0, len(frames), size))
 
 
