@@ -37,3 +37,7 @@ class ConflictError(EarmarkError):
 
 class UnavailableError(EarmarkError):
     """The store or a model cannot be used at the moment."""
+
+
+def missing_extra(need: str, extra: str) -> InvalidInputError:
+    return InvalidInputError("missing_extra", f"{need}. In a clone, run: pip install '.[{extra}]'")

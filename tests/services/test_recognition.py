@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import soxr
 
+from earmark.audio.decode import Selection, decode
 from earmark.errors import UnusableAudioError
-from earmark.services import rosters
+from earmark.services import comparison
 from tests.errors import refused
 from tests.signals import RATE, clip, enrolment, hiss, silence, sound, tone, wav, write_voices
 
@@ -111,6 +112,20 @@ def test_strangers_who_say_the_same_words_are_not_named(enrolled, corpus, unique
     assert np.mean([answer.speaker is not None for answer in answers]) < 0.07
 
 
+@pytest.mark.parametrize("size", [1, 2, 10])
+def test_strangers_who_say_the_same_words_are_not_verified(enrolled, corpus, unique, size):
+    paths, passed = sorted(corpus.glob("background/an4-*/*")), []
+    for index, path in enumerate(paths[:10]):
+        enrolled.enroll(str(index), path, gallery=f"{unique} {index // size}", end=10)
+    for path in paths[10:50]:
+        probe = wav(decode(path, Selection(start=10, end=14)).samples)
+        passed += [
+            enrolled.verify(str(index), probe, gallery=f"{unique} {index // size}").accepted
+            for index in range(10)
+        ]
+    assert np.mean(passed) < 0.025
+
+
 def test_half_a_second_identifies_but_does_not_enrol(enrolled):
     word = wav(enrolment("voice-a")[RATE // 2 : RATE * 13 // 10])
     assert enrolled.identify(word).candidates[0].speaker == "voice-a"
@@ -157,8 +172,7 @@ def test_a_shortlist_finds_what_exhaustive_scoring_does(enrolled, unique, monkey
             samples = soxr.resample(enrolment(voice)[: 6 * RATE], RATE * speed, RATE)
             enrolled.enroll(f"{voice} {speed:.1f}", wav(samples), gallery=unique)
     exhaustive = enrolled.identify(A, gallery=unique, top_k=1)
-    monkeypatch.setattr(rosters, "SHORTLIST", 3)
-    monkeypatch.setattr(rosters, "N_REFERENCES", 0)
+    monkeypatch.setattr(comparison, "SHORTLIST", 3)
     shortlisted = enrolled.identify(A, gallery=unique, top_k=1)
     assert shortlisted.speaker == exhaustive.speaker == "voice-a 1.0"
     assert llrs(shortlisted) == pytest.approx(llrs(exhaustive), abs=1e-3)

@@ -48,6 +48,32 @@ def test_each_process_sees_the_others_changes(service):
         assert other.identify(A).candidates == []
 
 
+def test_a_speaker_who_changes_during_a_request_is_scored_as_they_now_are(service, monkeypatch):
+    service.enroll("x", LONG_A)
+    with twin(service) as other:
+        load, changes = other._rosters.mixtures, [LONG_B]
+
+        def change_then_load(*arguments):
+            if changes:
+                service.enroll("x", changes.pop(), if_exists="replace")
+            return load(*arguments)
+
+        monkeypatch.setattr(other._rosters, "mixtures", change_then_load)
+        assert other.identify(B).candidates == service.identify(B).candidates
+        assert not changes
+
+
+def test_a_database_that_is_put_back_in_time_is_followed(store, tmp_path):
+    with Earmark(store) as service:
+        service.enroll("x", LONG_A)
+        with closing(sqlite3.connect(store / "earmark.db")) as live:
+            live.backup(earlier := sqlite3.connect(":memory:"))
+            service.enroll("y", LONG_B)
+            assert service.identify(B).speaker == "y"
+            earlier.backup(live)
+        assert [c.speaker for c in service.identify(B).candidates] == ["x"]
+
+
 def test_a_request_is_stored_whole_or_not_at_all(service):
     with refused("no_speech", "File 2"):
         service.enroll("x", [A, wav(silence(2))], gallery="new")

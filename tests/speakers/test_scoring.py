@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from earmark.embedding.plda import Plda, terms
+from earmark.embedding.plda import Plda
 from earmark.features.cepstra import CepstraConfig
 from earmark.mixtures.fitting import MixtureConfig, fit_em
 from earmark.speakers.adaptation import Adapter, Prior, mixture_scores
@@ -59,7 +59,8 @@ def test_a_session_shift_is_taken_out(adapter, rng):
 
 def test_plda_scores_are_ratios_of_gaussian_densities(rng):
     between, points = np.array([4.0, 0.5]), rng.normal(size=(3, 2))
-    coefficients = Plda(np.zeros(2), np.eye(2), between).enrol(points[:2], np.full(2, 1e9))
+    plda = Plda(np.zeros(2), np.eye(2), between)
+    coefficients = plda.enrol(points[:2], np.full(2, 1e9))
 
     def together(rows):
         return sum(
@@ -68,7 +69,19 @@ def test_plda_scores_are_ratios_of_gaussian_densities(rng):
         )
 
     expected = together(points) - together(points[:2]) - together(points[2:])
-    assert coefficients @ terms(points[2]) == pytest.approx(expected, abs=1e-5)
+    assert coefficients @ plda.terms(points[2]) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("seconds", [[1.0], [4.0, 20.0], [30.0] * 200])
+def test_a_few_curves_stand_for_all_the_plda_squares(rng, seconds):
+    between, seconds = np.geomspace(0.05, 30, 192), np.array(seconds)
+    points = rng.normal(0, np.sqrt(1 + between), (1 + len(seconds), 192))
+    plda, worth = Plda(np.zeros(192), np.eye(192), between), seconds / (seconds + 3)
+    uncertainty = 1 / (1 / between + worth.sum())
+    own = stats.norm(uncertainty * (worth @ points[1:]), np.sqrt(1 + uncertainty))
+    expected = own.logpdf(points[0]) - stats.norm(0, np.sqrt(1 + between)).logpdf(points[0])
+    found = plda.enrol(points[1:], seconds) @ plda.terms(points[0])
+    assert found == pytest.approx(expected.sum(), abs=0.01)
 
 
 def test_ml_overfits_a_short_enrolment_and_the_bayesian_models_do_not(ubm, rng):

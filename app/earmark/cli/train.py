@@ -9,7 +9,7 @@ from typer import Option
 
 from earmark.cli import options as o
 from earmark.cli.output import progress_bars
-from earmark.errors import InvalidInputError
+from earmark.errors import missing_extra
 
 app = o.group("Train models on folders of audio.")
 
@@ -39,18 +39,19 @@ def embedder(
     import numpy as np
 
     from earmark.audio.folders import labelled_clips
-    from earmark.training.corpus import read_noises, read_speakers, split_held_out
+    from earmark.training.corpus import catalogue, held_out_names, read_noises, read_speakers
 
     try:
         from earmark.training.embedder import EmbedderConfig, train_embedder
         from earmark.training.export import export_onnx
     except ImportError as error:
-        detail = "Training a network needs PyTorch. In a clone, run: pip install '.[train]'"
-        raise InvalidInputError("missing_extra", detail) from error
+        raise missing_extra("Training a network needs PyTorch", "train") from error
+    clips = labelled_clips(speech)
+    held_out = held_out_names(catalogue(clips))
     out.parent.mkdir(parents=True, exist_ok=True)
     with progress_bars() as progress:
         network, features = train_embedder(
-            split_held_out(read_speakers(labelled_clips(speech), progress))[0],
+            read_speakers([clip for clip in clips if clip.label not in held_out], progress),
             read_noises(noise or [], progress),
             out.with_suffix(".checkpoint"),
             EmbedderConfig(minutes=minutes),
@@ -76,6 +77,10 @@ def speakers(
     ] = None,
     components: Annotated[int, Option(min=2, max=2048, help="Size of each UBM.")] = 256,
     ubm: Annotated[Literal["em", "vb"], Option(help="How the UBMs are trained.")] = "em",
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="A Dask scheduler. Default: this machine's cores."),
+    ] = None,
     credits: Credits = None,
     seed: Seed = 0,
 ) -> None:
@@ -84,16 +89,18 @@ def speakers(
 
     from earmark.audio.folders import labelled_clips
     from earmark.embedding.network import Embedder
-    from earmark.training.corpus import read_noises, read_speakers
+    from earmark.services.settings import Settings
     from earmark.training.speakers.model import SpeakerConfig, train_speaker_model
+    from earmark.training.workers import open_workers
 
     out.parent.mkdir(parents=True, exist_ok=True)
-    with progress_bars() as progress:
+    with open_workers(Settings.load().threads, scheduler) as workers, progress_bars() as progress:
         model, facts = train_speaker_model(
-            read_speakers(labelled_clips(speech), progress),
-            read_noises(noise or [], progress),
+            labelled_clips(speech),
+            noise or [],
             Embedder(embedder.read_bytes()) if embedder else None,
             SpeakerConfig(components, ubm_by_vb=ubm == "vb"),
+            workers,
             np.random.default_rng(seed),
             progress,
         )

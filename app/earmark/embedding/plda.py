@@ -1,6 +1,7 @@
 """Two-covariance PLDA: a Gaussian background is the prior, and recordings update it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -9,6 +10,7 @@ from earmark.audio import Floats
 from earmark.embedding.vectors import unit_rows
 
 _HALF_SESSION_S = 3  # So short a recording says half as much as a long one.
+_N_CURVES = 8
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,18 @@ class Plda:
         mean = uncertainty * (worth @ points)
         own, prior = 1 / (1 + uncertainty), 1 / (1 + self.between)
         constant = 0.5 * (np.log(own / prior) - own * mean * mean).sum()
-        return np.concatenate([[constant], own * mean, 0.5 * (prior - own)], dtype=np.float32)
+        squares = 0.5 * (prior - own) @ self._curves
+        return np.concatenate([[constant], own * mean, squares], dtype=np.float32)
 
+    def terms(self, points: Floats) -> Floats:
+        """(1, x, and a few sums of x²), so that a whole gallery is scored by one product."""
+        squares = (points * points) @ self._curves
+        return np.concatenate([np.ones_like(points[..., :1]), points, squares], axis=-1)
 
-def terms(points: Floats) -> Floats:
-    """(1, x, x²), so that a whole gallery is scored by one product."""
-    return np.concatenate([np.ones_like(points[..., :1]), points, points * points], axis=-1)
+    @cached_property
+    def _curves(self) -> Floats:
+        """The weights of x² depend on the amount of speech alone, so a few vectors span them."""
+        uncertainty = 1 / (1 / self.between + np.geomspace(0.1, 1000, 50)[:, None])
+        weights = 1 / (1 + self.between) - 1 / (1 + uncertainty)
+        basis = np.linalg.svd(weights, full_matrices=False).Vh[:_N_CURVES].T
+        return (basis * np.sign(basis[0])).astype(np.float32)

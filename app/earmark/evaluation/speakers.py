@@ -9,7 +9,7 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.errors import InvalidInputError, UnusableAudioError
 from earmark.evaluation.trials import Trials
 from earmark.speakers.adaptation import METHODS
-from earmark.speakers.model import MIN_ENROLMENT_S, MIN_PROBE_S, SpeakerModel, stack_mixtures
+from earmark.speakers.model import MIN_ENROLMENT_S, MIN_PROBE_S, SpeakerModel
 from earmark.training.corpus import Corpus, Progress, no_progress
 
 _PROBES_PER_SESSION = 10
@@ -52,7 +52,7 @@ def speaker_trials(
         ]
         prints = {method: [model.voiceprint([e], method) for e in evidence] for method in METHODS}
         summaries = {method: np.stack([s for s, _ in prints[method]], axis=1) for method in METHODS}
-        mixtures = {method: stack_mixtures([m for _, m in prints[method]]) for method in METHODS}
+        mixtures = {method: [m for _, m in prints[method]] for method in METHODS}
         for speaker, sessions in enumerate(corpus.values()):
             others = [s for index, s in enumerate(sessions) if index != turn % len(sessions)]
             for cut in (c for s in others for c in cuts_of(s, probe_s, _PROBES_PER_SESSION)):
@@ -66,7 +66,7 @@ def speaker_trials(
                         np.arange(len(corpus)) == speaker
                     )
                     rows.append(
-                        model.score(summaries[method], mixtures[method], probe)[0]
+                        model.score(summaries[method], mixtures[method], probe).llrs
                         if probe
                         else refused
                     )

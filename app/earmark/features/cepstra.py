@@ -18,6 +18,10 @@ class CepstraConfig:
     fmax_hz: float = 7600
     delta_order: int = 2
 
+    @property
+    def n_features(self) -> int:
+        return self.n_cepstra * (1 + self.delta_order)
+
 
 @cache
 def cosine_basis(n_bands: int, n_cepstra: int) -> Floats:
@@ -32,7 +36,7 @@ def deltas(frames: Floats) -> Floats:
 
 
 def cepstra(power: Floats, config: CepstraConfig) -> Floats:
-    """(n_frames, n_cepstra · (1 + delta_order)). Not normalised."""
+    """(n_frames, n_features). Not normalised."""
     filters = mel_filters(config.n_bands, config.fmin_hz, config.fmax_hz)
     orders: list[Floats] = [
         log_mel(power, filters) @ cosine_basis(config.n_bands, config.n_cepstra)

@@ -172,8 +172,7 @@ class Classifiers:
     def _model_id(self, name: str) -> str:
         if name == BUILTIN_CLASSIFIER:
             return self._registry.active_id("sounds")
-        with self._database.read() as connection:
-            model_id: str | None = _require(connection, name).model_id
+        model_id: str | None = self._database.look_up(_require, name).model_id
         if model_id is None:
             raise ConflictError("not_trained", f"Classifier {name!r} is not trained yet. Train it.")
         return model_id

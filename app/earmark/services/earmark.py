@@ -67,7 +67,7 @@ class Earmark:
             model.llr([evidence], model.recall(evidence))
         for gallery in self.galleries.list(limit=_PRELOADED_GALLERIES).items:
             with suppress(NotFoundError):
-                self._rosters.members(gallery.name, [])
+                self._rosters.current(gallery.name)
 
     def stream(self, **options: Any) -> LiveSession:
         """Options: those of `identify` and `classify`. The PCM defaults to 16 kHz `s16le`."""

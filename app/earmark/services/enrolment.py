@@ -12,6 +12,7 @@ from earmark.audio.decode import Audio, Source
 from earmark.audio.lossless import digest, from_flac, to_flac
 from earmark.bundles.blobs import from_blob, to_blob
 from earmark.errors import ConflictError, EarmarkError
+from earmark.services.comparison import compare
 from earmark.services.feedback import quality_notices, require_one_speaker
 from earmark.services.fields import EnrollFields, check
 from earmark.services.results import Enrolment, Notice
@@ -78,8 +79,9 @@ class Enrolments:
         self, fields: EnrollFields, takes: Sequence[_Take], model_id: str, model: SpeakerModel
     ) -> list[Notice]:
         longest = max(takes, key=lambda take: take.columns["speech_seconds"])
-        found = self._rosters.compare(model.recall(longest.evidence), model_id, fields.gallery)
-        found = replace(found, lift=0)  # A namesake would itself be taken for a shared lift.
+        utterance = model.recall(longest.evidence)
+        # A namesake would itself be taken for a lift.
+        found = compare(self._rosters, utterance, model_id, fields.gallery, guarded=False)
         threshold = found.threshold(_NAMESAKE_RATE, _NAMESAKE_RATE) if found.members else 0
         names = [found.members[row].name for row in found.ranking if found.llrs[row] >= threshold]
         return [

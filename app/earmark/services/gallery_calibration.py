@@ -9,6 +9,7 @@ from earmark.audio.lossless import digest
 from earmark.audio.sheets import Clip
 from earmark.calibration import fit_llr, fit_margin
 from earmark.errors import InvalidInputError, UnusableAudioError
+from earmark.services.comparison import compare
 from earmark.services.fields import check_name
 from earmark.services.galleries import require_gallery
 from earmark.services.results import GalleryCalibration
@@ -43,7 +44,7 @@ def calibrate_gallery(
         except UnusableAudioError as error:
             logger.warning("Skipped %s: %s", clip.path, error)
             continue
-        found = rosters.compare(utterance, home.model_id, gallery, calibrated=False)
+        found = compare(rosters, utterance, home.model_id, gallery, calibrated=False)
         name = check_name(clip.label)
         scores += list(found.llrs)
         labels += [member.name == name for member in found.members]

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from earmark.audio.decode import Audio, Source, decode
 from earmark.calibration import speaker_posteriors
+from earmark.services.comparison import Comparison, compare
 from earmark.services.feedback import (
     SEVERAL_SPEAKERS,
     channels_hold_different_people,
@@ -16,7 +17,7 @@ from earmark.services.feedback import (
 )
 from earmark.services.fields import AudioFields, IdentifyFields, VerifyFields, check
 from earmark.services.results import Candidate, Identification, Notice, Verification
-from earmark.services.rosters import Comparison, ModelChangedError, Rosters
+from earmark.services.rosters import ModelChangedError, Rosters
 from earmark.services.settings import Settings
 from earmark.speakers.model import MIN_PROBE_S, SpeakerModel, Utterance
 
@@ -104,14 +105,26 @@ class Recognition:
         return [member.speaker_id for member in self._rosters.members(gallery, names)]
 
     def compare(
-        self, audio: Audio, gallery: str, among: Sequence[str], n_best: int = 1
+        self,
+        audio: Audio,
+        gallery: str,
+        among: Sequence[str],
+        n_best: int = 1,
+        *,
+        guarded: bool = True,
     ) -> tuple[str, Utterance, Comparison]:
         while True:
             model_id, model = self._rosters.model()
             utterance = model.listen(audio.samples, MIN_PROBE_S)
             try:
-                found = self._rosters.compare(
-                    utterance, model_id, gallery, among=among, n_best=n_best
+                found = compare(
+                    self._rosters,
+                    utterance,
+                    model_id,
+                    gallery,
+                    among=among,
+                    n_best=n_best,
+                    guarded=guarded,
                 )
             except ModelChangedError:
                 continue

@@ -66,8 +66,7 @@ class Registry:
         )
 
     def active_id(self, kind: archive.Kind) -> str:
-        with self._store.database.read() as connection:
-            model_id = models.active_id(connection, kind)
+        model_id = self._store.database.look_up(models.active_id, kind)
         if model_id is None:
             raise UnavailableError("no_model", f"No model for {kind} is installed. Add one.")
         return model_id

@@ -1,28 +1,23 @@
-"""Galleries in memory, kept current from the change log, and the scoring of a voice against one."""
+"""Galleries in memory, kept current from the change log."""
 
 import threading
 from collections import OrderedDict
-from collections.abc import Container, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import Connection
 
-from earmark.audio import Floats
-from earmark.bundles.blobs import from_blob
-from earmark.calibration import gaussian_threshold
+from earmark.bundles.blobs import from_like_blobs
 from earmark.services.galleries import require_gallery
 from earmark.services.registry import Registry
 from earmark.services.speakers import unknown_speaker
 from earmark.services.store import Store
-from earmark.speakers.model import N_REFERENCES, SpeakerModel, Utterance, stack_mixtures
+from earmark.speakers.model import SpeakerModel
 from earmark.speakers.roster import Member, Roster
 from earmark.storage import galleries
 from earmark.storage.database import Record
 
-SHORTLIST = 32
 _MOST_ROSTERS = 256
-_MOST_MIXTURES = 600
+_MOST_MIXTURES = 10_000  # About 500 MB with the built-in models.
 _IDS_AT_ONCE = 500
 
 
@@ -30,36 +25,12 @@ class ModelChangedError(Exception):
     """The store switched models after the audio was analysed. Analyse it again."""
 
 
-@dataclass(frozen=True)
-class Comparison:
-    members: Sequence[Member]
-    llrs: Floats
-    ranking: list[int]
-    """The rows that were scored in full, best first."""
-    margin: float
-    lift: float
-    """See `Scorer.shared_lift`. A gallery's own calibration has already allowed for it."""
-    gallery_rate: float | None
-
-    def without(self, speaker_ids: Container[int | None]) -> "Comparison":
-        kept = [row for row, m in enumerate(self.members) if m.speaker_id not in speaker_ids]
-        moved = {row: new for new, row in enumerate(kept)}
-        ranking = [moved[row] for row in self.ranking if row in moved]
-        members = [self.members[row] for row in kept]
-        return replace(self, members=members, llrs=self.llrs[kept], ranking=ranking)
-
-    def threshold(self, rate: float | None, default: float) -> float:
-        chosen = rate or self.gallery_rate or default
-        return gaussian_threshold(chosen, len(self.members)) + self.margin + self.lift
-
-
 class Rosters:
     def __init__(self, store: Store, registry: Registry) -> None:
         self._database, self.registry = store.database, registry
         self._rosters: OrderedDict[tuple[str, str, int], Roster] = OrderedDict()
-        self._mixtures: OrderedDict[tuple[str, str, Member], Floats] = OrderedDict()
-        self._last_stack: tuple[object, Floats] = (None, np.empty(0))
-        self._lock = threading.Lock()
+        self._mixtures: OrderedDict[tuple[str, str, int, int], np.ndarray] = OrderedDict()
+        self._following, self._caching = threading.Lock(), threading.Lock()
         self._model_id: str | None = None
 
     def model(self) -> tuple[str, SpeakerModel]:
@@ -67,103 +38,78 @@ class Rosters:
         model_id = self._model_id = self._model_id or self.registry.active_id("speakers")
         return model_id, self.registry.load(model_id, SpeakerModel)
 
-    def members(self, gallery: str, names: Sequence[str]) -> list[Member]:
-        """Raises if the gallery, or any of the speakers, is unknown."""
-        with self._database.read() as connection:
-            roster = self._follow(connection, require_gallery(connection, gallery))
-        return _select(roster, names)[0] if names else []
-
     def require_model(self, gallery: Record, model_id: str) -> None:
         if gallery.model_id != model_id:
             self._model_id = gallery.model_id
             raise ModelChangedError
 
-    def compare(
-        self,
-        utterance: Utterance,
-        model_id: str,
-        gallery: str,
-        *,
-        among: Sequence[str] = (),
-        n_best: int = 1,
-        calibrated: bool = True,
-    ) -> Comparison:
-        """Everyone is scored by embedding, and the best are scored again in full."""
-        model = utterance.model
-        with self._database.read() as connection:
-            home = require_gallery(connection, gallery)
-            self.require_model(home, model_id)
-            members, summaries = _select(self._follow(connection, home), among)
-            llrs: Floats = np.zeros(len(members))
-            rows = np.arange(len(members))
-            size = SHORTLIST + 2 * (n_best - 1)
-            if model.embedder and len(members) > size:
-                llrs = model.score(summaries, None, utterance)[0]
-                rows = np.union1d(rows[:N_REFERENCES], np.argpartition(llrs, -size)[-size:])
-            mixtures = self._load_mixtures(connection, home, [members[row] for row in rows])
-        lift = 0.0
-        if members:
-            llrs[rows], lift = model.score(summaries[:, rows], mixtures, utterance)
-        fit = home.calibrations.get(model_id) if calibrated else None
-        return Comparison(
-            members,
-            llrs * fit["scale"] + fit["shift"] if fit else llrs,
-            rows[np.argsort(-llrs[rows])].tolist(),
-            fit["margin"] if fit else model.margin,
-            0 if fit else lift,
-            home.false_accept_rate,
-        )
+    def members(self, gallery: str, names: Sequence[str]) -> list[Member]:
+        """Raises if the gallery, or any of the speakers, is unknown."""
+        roster = self.current(gallery)[1]
+        return [roster.members[row] for row in rows_of(roster, names)]
 
-    def _follow(self, connection: Connection, gallery: Record) -> Roster:
-        key = (gallery.history, gallery.model_id, gallery.id)
-        with self._lock:
-            newest = self._rosters.pop(key, Roster())
-            # With PostgreSQL, another thread may have seen a later moment than this one does.
-            roster = newest if newest.revision <= gallery.revision else Roster()
-            if roster.revision < gallery.revision:
-                rows = galleries.changes_since(
-                    connection, gallery.id, gallery.model_id, roster.revision
+    def current(self, name: str) -> tuple[Record, Roster]:
+        """The gallery's row and its roster, as of one moment."""
+        gallery = self._database.look_up(require_gallery, name)
+        roster = self._rosters.get(_key(gallery))
+        if roster and roster.revision == gallery.revision:
+            return gallery, roster
+        # Reading inside the lock makes each reader's moment later than the one before.
+        with self._following, self._database.read() as connection:
+            gallery = require_gallery(connection, name)
+            roster = self._rosters.get(_key(gallery), Roster())
+            if roster.revision > gallery.revision:
+                roster = Roster()
+            rows = galleries.changes_since(
+                connection, gallery.id, gallery.model_id, roster.revision
+            )
+            if rows:
+                present = [row for row in rows if row.summary]
+                members = [Member(row.speaker_id, row.revision, row.name) for row in present]
+                summaries = from_like_blobs([row.summary for row in present])
+                roster = roster.updated(
+                    gallery.revision,
+                    {row.speaker_id for row in rows},
+                    list(zip(members, summaries, strict=True)),
                 )
-                present = [
-                    (Member(row.speaker_id, row.revision, row.name), from_blob(row.summary))
-                    for row in rows
-                    if row.summary
-                ]
-                roster = roster.updated(gallery.revision, {row.speaker_id for row in rows}, present)
-            self._rosters[key] = max(roster, newest, key=lambda r: r.revision)
+            self._rosters[_key(gallery)] = roster
+            self._rosters.move_to_end(_key(gallery))
             if len(self._rosters) > _MOST_ROSTERS:
                 self._rosters.popitem(last=False)
-        return roster
+        return gallery, roster
 
-    def _load_mixtures(
-        self, connection: Connection, gallery: Record, members: Sequence[Member]
-    ) -> Floats:
-        """A small gallery asks for the same speakers every time, so the last stack is kept."""
-        wanted = (gallery.history, gallery.model_id, members)
-        last_wanted, stack = self._last_stack
-        if wanted == last_wanted or not members:
-            return stack
-        keys = {m.speaker_id: (gallery.history, gallery.model_id, m) for m in members}
-        with self._lock:
-            missing = [speaker_id for speaker_id, key in keys.items() if key not in self._mixtures]
-            for start in range(0, len(missing), _IDS_AT_ONCE):
-                for row in galleries.mixtures(
-                    connection, gallery.model_id, missing[start : start + _IDS_AT_ONCE]
-                ):
-                    self._mixtures[keys[row.speaker_id]] = from_blob(row.mixtures)
-            for key in keys.values():
+    def mixtures(self, gallery: Record, members: Sequence[Member]) -> list[np.ndarray] | None:
+        """None if one of them has changed since the roster was read."""
+        history, model_id = gallery.history, gallery.model_id
+        keys = [(history, model_id, member.speaker_id, member.revision) for member in members]
+        found = {key: held for key in keys if (held := self._mixtures.get(key)) is not None}
+        missing = [key[2] for key in keys if key not in found]
+        for start in range(0, len(missing), _IDS_AT_ONCE):
+            with self._database.read() as connection:
+                rows = galleries.mixtures(
+                    connection, model_id, missing[start : start + _IDS_AT_ONCE]
+                )
+            for row, loaded in zip(rows, from_like_blobs([r.mixtures for r in rows]), strict=True):
+                found[row.history, model_id, row.speaker_id, row.revision] = loaded
+        with self._caching:
+            for key, held in found.items():
+                self._mixtures[key] = held
                 self._mixtures.move_to_end(key)
-            while len(self._mixtures) > max(_MOST_MIXTURES, len(keys)):
+            while len(self._mixtures) > _MOST_MIXTURES:
                 self._mixtures.popitem(last=False)
-            loaded = [self._mixtures[key] for key in keys.values()]
-        self._last_stack = wanted, (stack := stack_mixtures(loaded))
-        return stack
+        if all(key in found for key in keys):
+            return [found[key] for key in keys]
+        if self._database.look_up(require_gallery, gallery.name).revision <= gallery.revision:
+            with self._following:  # The database went back in time, so the log cannot be followed.
+                self._rosters.pop(_key(gallery), None)
+        return None
 
 
-def _select(roster: Roster, among: Sequence[str]) -> tuple[list[Member], Floats]:
-    if not among:
-        return roster.members, roster.summaries
-    if unknown := [name for name in among if name not in roster.rows_by_name]:
+def rows_of(roster: Roster, names: Sequence[str]) -> list[int]:
+    if unknown := [name for name in names if name not in roster.rows_by_name]:
         raise unknown_speaker(unknown[0])
-    rows = [roster.rows_by_name[name] for name in dict.fromkeys(among)]
-    return [roster.members[row] for row in rows], roster.summaries[:, rows]
+    return [roster.rows_by_name[name] for name in dict.fromkeys(names)]
+
+
+def _key(gallery: Record) -> tuple[str, str, int]:
+    return gallery.history, gallery.model_id, gallery.id

@@ -4,7 +4,6 @@ All the turns of one voice are identified together, as one upload would be, sinc
 is often too short to be sure of. A turn that does not fit the name is judged by itself.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +12,9 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.audio.decode import Audio
 from earmark.calibration import speaker_posteriors
 from earmark.errors import UnusableAudioError
+from earmark.services.comparison import Comparison
 from earmark.services.fields import TimelineFields
 from earmark.services.recognition import Recognition
-from earmark.services.rosters import Comparison
 from earmark.smoothing import runs
 from earmark.speakers.diarisation import NO_SPEECH, STEP_S, stretch, voices_by_step
 
@@ -41,13 +40,12 @@ def speaker_spans(
     def compare(steps: np.ndarray) -> Comparison | None:
         chosen = steps[max(0, len(steps) - _MOST_STEPS_JUDGED) // 2 :][:_MOST_STEPS_JUDGED]
         parts = [stretch(samples, step * STEP_S, (step + 1) * STEP_S) for step in chosen]
+        audio = Audio(np.concatenate(parts))
         try:
-            comparison = recognition.compare(
-                Audio(np.concatenate(parts)), fields.gallery, fields.among
-            )[2]
+            # A conversation does not repeat the enrolment's words.
+            return recognition.compare(audio, fields.gallery, fields.among, guarded=False)[2]
         except UnusableAudioError:
             return None
-        return replace(comparison, lift=0)  # A conversation does not repeat the enrolment's words.
 
     found = {v: compare(np.flatnonzero(voices == v)) for v in set(voices.tolist()) - {NO_SPEECH}}
     verdicts = {voice: _decide(comparison, fields) for voice, comparison in found.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.audio import Floats
 from earmark.bundles.archive import HALF_PRECISION
-from earmark.embedding.plda import Plda, terms
+from earmark.embedding.plda import Plda
 from earmark.speakers.adaptation import Adapter, mixture_scores
 
 _NEAREST_SHARE = 0.15
@@ -64,7 +64,7 @@ class EmbeddingCohort:
 
     @cached_property
     def _terms(self) -> Floats:
-        return terms(self.points)
+        return self.plda.terms(self.points)
 
     @cached_property
     def _speakers(self) -> Floats:
@@ -74,7 +74,7 @@ class EmbeddingCohort:
         return self._nearest(self._terms @ coefficients)
 
     def probe_spread(self, point: Floats) -> Floats:
-        return self._nearest(self._speakers @ terms(point))
+        return self._nearest(self._speakers @ self.plda.terms(point))
 
     def _nearest(self, scores: Floats) -> Floats:
         count = min(len(scores), max(10, round(_NEAREST_SHARE * len(scores))))

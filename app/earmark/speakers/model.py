@@ -1,10 +1,10 @@
 """The speaker model: a scorer for wide-band audio, and another for the telephone band.
 
-What is stored for a recording or a speaker has one row for each band. A row of zeros means that
-there is nothing in that band.
+What is stored for a recording or a speaker has one row for each band. A row of zero seconds
+means that there is nothing in that band.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,14 +15,14 @@ from earmark.errors import UnusableAudioError
 from earmark.features.band import BANDS, Band, band_of, in_band
 from earmark.features.spectrum import FRAMES_PER_SECOND, power_spectrogram
 from earmark.features.speech import Activity, detect_speech
+from earmark.mixtures.statistics import chunks
 from earmark.speakers.adaptation import Adapter
-from earmark.speakers.scorer import SECONDS, Evidence, Scorer, voice_features
+from earmark.speakers.scorer import SECONDS, Evidence, Scorer, Scores, voice_features
 
 MIN_PROBE_S, MIN_ENROLMENT_S = 0.5, 1
-N_REFERENCES = 25
-"""The first so many speakers show the shared lift, so they must not be chosen by score."""
 
 _ENOUGH_WIDE_S = 10
+_SCORED_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ class Speech:
         power = power[activity.phrases]
         return cls(power, activity, band_of(power))
 
+    @property
+    def spoken(self) -> np.ndarray:
+        """Which rows of `power` are speech, rather than a short pause."""
+        return self.activity.speech[self.activity.phrases]
+
     def measure(
         self, band: Band, embedder: Embedder | None, adapter: Adapter
     ) -> tuple[Floats, Floats]:
         """The embedding and the UBM statistics."""
         power = in_band(self.power, band)
         embedding = embedder.embed(power) if embedder else np.empty(0, np.float32)
-        return embedding, adapter.statistics(power, self.activity.speech[self.activity.phrases])
-
-
-def stack_mixtures(mixtures: Sequence[Floats]) -> Floats:
-    """Speakers' mixtures as (n_bands, n_components, n_speakers, n_values)."""
-    return np.stack(mixtures, axis=2)
+        return embedding, adapter.statistics(power, self.spoken)
 
 
 def no_speech(reason: str) -> UnusableAudioError:
@@ -142,30 +142,52 @@ class SpeakerModel:
         wide_takes = [each["wide"] for each in heard if "wide" in each]
         # A scrap of wide-band speech is worth less than a lot of telephone speech.
         if sum(take.seconds for take in wide_takes) < min(_ENOUGH_WIDE_S, narrow[0][SECONDS] / 3):
-            wide = 0 * narrow[0], 0 * narrow[1]
+            wide = narrow[0].copy(), 0 * narrow[1]
+            wide[0][SECONDS] = 0
         else:
             wide = self.scorers["wide"].enrol(wide_takes, method)
-        return np.stack([wide[0], narrow[0]]), np.stack([wide[1], narrow[1]])
+        return np.stack([wide[0], narrow[0]]), _halved(np.stack([wide[1], narrow[1]]))
 
-    def score(
-        self, summaries: Floats, mixtures: Floats | None, probe: Utterance
-    ) -> tuple[Floats, float]:
-        """Each speaker's llr, in the widest band that both sides have, and their shared lift.
+    def screen(self, summaries: Floats, probe: Utterance) -> Floats:
+        """Each speaker's llr by the embedding alone. `summaries` is (n_bands, n_speakers, n)."""
+        llrs = np.empty(summaries.shape[1], np.float32)
+        for index, band, rows in _shared_bands(summaries, probe):
+            # Picking rows copies them, which pays only if they are few.
+            if len(rows) < len(llrs) / 4:
+                llrs[rows] = self.scorers[band].screen(summaries[index, rows], probe.in_band(band))
+            else:
+                llrs[rows] = self.scorers[band].screen(summaries[index], probe.in_band(band))[rows]
+        return llrs
 
-        `summaries` is (n_bands, n_speakers, n_values). `mixtures` is from `stack_mixtures`;
-        without it, this screens by embedding.
-        """
-        wide = (summaries[0, :, SECONDS] > 0) & (probe.band == "wide")
-        scores = np.empty((2, len(wide)))
-        for index, (band, chosen) in enumerate(zip(BANDS, (wide, ~wide), strict=True)):
-            if len(rows := np.flatnonzero(chosen)):
-                picked = slice(None) if chosen.all() else rows
-                part = summaries[index, picked]
-                stacked = None if mixtures is None else mixtures[index][:, picked]
-                scores[:, rows] = self.scorers[band].score(part, stacked, probe.in_band(band))
-        return scores[0], self.scorers[probe.band].shared_lift(*scores[:, :N_REFERENCES])
+    def score(self, summaries: Floats, mixtures: Sequence[np.ndarray], probe: Utterance) -> Scores:
+        scores = np.empty((len(Scores._fields), len(mixtures)))
+        for index, band, all_rows in _shared_bands(summaries, probe):
+            scorer, evidence = self.scorers[band], probe.in_band(band)
+            for rows in chunks(all_rows, _SCORED_AT_ONCE):
+                stacked = _widened([mixtures[row][index] for row in rows]).transpose(1, 0, 2)
+                scores[:, rows] = scorer.score(summaries[index, rows], stacked, evidence)
+        return Scores(*scores)
 
     def llr(self, recordings: Sequence[Floats], probe: Utterance) -> float:
         """Against a speaker made of just these recordings."""
         summary, mixtures = self.voiceprint(recordings, self.method)
-        return float(self.score(summary[:, None], stack_mixtures([mixtures]), probe)[0][0])
+        return float(self.score(summary[:, None], [mixtures], probe).llrs[0])
+
+
+def _shared_bands(summaries: Floats, probe: Utterance) -> Iterator[tuple[int, Band, np.ndarray]]:
+    """The speakers for whom each band is the widest that they and the probe both have."""
+    wide = (summaries[0, :, SECONDS] > 0) & (probe.band == "wide")
+    for index, (band, chosen) in enumerate(zip(BANDS, (wide, ~wide), strict=True)):
+        if len(rows := np.flatnonzero(chosen)):
+            yield index, band, rows
+
+
+def _halved(values: Floats) -> np.ndarray:
+    """The upper 16 bits of each float, rounded. NumPy's own float16 is too slow to widen."""
+    return ((values.astype(np.float32).view(np.uint32) + 0x8000) >> 16).astype(np.uint16)
+
+
+def _widened(halves: Sequence[np.ndarray]) -> Floats:
+    bits = np.array(halves, np.uint32)
+    bits <<= 16
+    return bits.view(np.float32)

@@ -1,13 +1,16 @@
-"""A gallery in memory, as of one revision. It is never changed, so threads can share it."""
+"""A gallery in memory, as of one revision. What it shows never changes, so threads share it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from earmark.audio import Floats
+
+_SPARE_SHARE = 0.2
 
 
 class Member(NamedTuple):
@@ -20,8 +23,15 @@ class Member(NamedTuple):
 class Roster:
     revision: int = 0
     members: list[Member] = field(default_factory=list)
-    summaries: Floats = field(default_factory=lambda: np.empty(0))
-    """(n_bands, n_speakers, n_values)"""
+    slots: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    """Where each member's summary is in `table`."""
+    _room: Floats = field(default_factory=lambda: np.empty((0, 0, 0), np.float32))
+    _n_used: int = 0
+
+    @property
+    def table(self) -> Floats:
+        """(n_bands, n_slots, n_values). Some slots are of speakers who have since changed."""
+        return self._room[:, : self._n_used]
 
     @cached_property
     def rows_by_name(self) -> dict[str, int]:
@@ -30,14 +40,23 @@ class Roster:
     def updated(
         self, revision: int, changed_ids: set[int], present: Sequence[tuple[Member, Floats]]
     ) -> "Roster":
-        """Drop every changed speaker, and add those that still exist."""
-        kept = [row for row, m in enumerate(self.members) if m.speaker_id not in changed_ids]
-        parts = [summary[:, None] for _, summary in present]
-        if kept:
-            parts.insert(
-                0, self.summaries if len(kept) == len(self.members) else self.summaries[:, kept]
-            )
-        members = [self.members[row] for row in kept] + [member for member, _ in present]
-        return (
-            Roster(revision, members, np.concatenate(parts, axis=1)) if parts else Roster(revision)
-        )
+        """Drop every changed speaker, and add those that still exist, without copying the rest.
+
+        The result writes into this one's spare slots, so update each roster just once.
+        """
+        kept = [member.speaker_id not in changed_ids for member in self.members]
+        members = [*compress(self.members, kept), *(member for member, _ in present)]
+        if not members:
+            return Roster(revision)
+        room, slots, start = self._room, self.slots[np.array(kept, bool)], self._n_used
+        n_slots = int((1 + _SPARE_SHARE) * len(members))
+        if start + len(present) > min(room.shape[1], n_slots):
+            n_bands, n_values = present[0][1].shape if present else room.shape[::2]
+            room, start = np.empty((n_bands, n_slots, n_values), np.float32), len(slots)
+            if start:
+                room[:, :start] = self._room[:, slots]
+            slots = np.arange(start)
+        for slot, (_, summary) in enumerate(present, start):
+            room[:, slot] = summary
+        end = start + len(present)
+        return Roster(revision, members, np.append(slots, np.arange(start, end)), room, end)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from earmark.audio import Floats
-from earmark.embedding.plda import terms
 from earmark.embedding.vectors import unit_rows
 from earmark.speakers.adaptation import METHODS, mixture_scores
 from earmark.speakers.cohort import EmbeddingCohort, MixtureCohort, standardised
@@ -16,8 +16,6 @@ from earmark.speakers.cohort import EmbeddingCohort, MixtureCohort, standardised
 SECONDS, _RANGE_DB, _METHOD = 0, 1, 2
 _MIXTURE_SPREAD, _EMBEDDING_SPREAD, _COEFFICIENTS = slice(3, 5), slice(5, 7), slice(7, None)
 _MIXTURE_SCORE = -4  # Its column among the trial features.
-_USUAL_LIFT = 0.3
-_LIFT_CAUTION = 2  # Lifted scores also spread more.
 
 # Calibration saw no more than this, so longer audio earns no more confidence.
 _LONGEST_PROBE_S, _LONGEST_ENROLMENT_S = 12, 30
@@ -38,6 +36,16 @@ class Evidence:
     def as_row(self) -> Floats:
         parts = [np.array([self.seconds, self.range_db]), self.point, self.statistics.ravel()]
         return np.concatenate(parts, dtype=np.float32)
+
+
+class Scores(NamedTuple):
+    """Each is (n_speakers,)."""
+
+    llrs: Floats
+    screen_llrs: Floats
+    """By the embedding alone. The same as `llrs` if the model has none."""
+    mixture_scores: Floats
+    """Normalised, so near 0 for other people."""
 
 
 @dataclass(frozen=True)
@@ -88,29 +96,23 @@ class Scorer:
             parts += [self.embeddings.speaker_spread(coefficients), coefficients]
         return np.concatenate(parts, dtype=np.float32), mixture
 
-    def score(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
-        """Two rows: each speaker's llr, and the normalised mixture score that went into it.
+    @property
+    def mixture_weight(self) -> float:
+        """What one unit of mixture score usually adds to the llr."""
+        return float(self.calibrations["vb"][_MIXTURE_SCORE])
 
-        `mixtures` is stacked on axis 1. Without it, this just screens by embedding.
-        """
+    def screen(self, summaries: Floats, probe: Evidence) -> Floats:
+        """Each speaker's llr by the embedding alone."""
+        return self.trial_features(summaries, None, probe) @ self.calibrations["screen"]
+
+    def score(self, summaries: Floats, mixtures: Floats, probe: Evidence) -> Scores:
+        """`mixtures` is stacked on axis 1."""
         features = self.trial_features(summaries, mixtures, probe)
-        if mixtures is None:
-            return np.stack([features @ self.calibrations["screen"], np.zeros(len(features))])
         weights = np.array([self.calibrations[method] for method in METHODS])
-        llrs = np.vecdot(features, weights[summaries[:, _METHOD].astype(int)])
-        return np.stack([llrs, features[:, _MIXTURE_SCORE]])
-
-    def shared_lift(self, llrs: Floats, mixture_scores: Floats) -> float:
-        """How much of the best llr may be owed to something that the whole gallery shares.
-
-        The GMM also likes the same words, such as a wake word, whoever says them. That shows as
-        high scores for all the other speakers, where they should be near 0.
-        """
-        others = np.sort(np.delete(mixture_scores, llrs.argmax()))
-        if not len(others):
-            return 0
-        excess = others[(len(others) - 1) // 2] - _USUAL_LIFT - len(others) ** -0.5
-        return float(max(0, excess) * _LIFT_CAUTION * self.calibrations["vb"][_MIXTURE_SCORE])
+        llrs = screen_llrs = np.vecdot(features, weights[summaries[:, _METHOD].astype(int)])
+        if self.embeddings:
+            screen_llrs = features[:, :_MIXTURE_SCORE] @ self.calibrations["screen"]
+        return Scores(llrs, screen_llrs, features[:, _MIXTURE_SCORE])
 
     def trial_features(self, summaries: Floats, mixtures: Floats | None, probe: Evidence) -> Floats:
         """Each score, and a constant, times each measure of how good the two sides' audio is."""
@@ -119,7 +121,7 @@ class Scorer:
         if self.embeddings:
             if "embedding" not in probe.spreads:
                 probe.spreads["embedding"] = self.embeddings.probe_spread(probe.point)
-            raw = summaries[:, _COEFFICIENTS] @ terms(probe.point)
+            raw = summaries[:, _COEFFICIENTS] @ self.embeddings.plda.terms(probe.point)
             spreads = (summaries[:, _EMBEDDING_SPREAD], probe.spreads["embedding"])
             scores.append((standardised(raw, spreads[0]) + standardised(raw, spreads[1])) / 2)
         if mixtures is not None:

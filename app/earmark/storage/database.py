@@ -3,13 +3,15 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import (
     Connection,
+    PoolProxiedConnection,
     Row,
     Select,
     Table,
@@ -24,9 +26,11 @@ from sqlalchemy import (
 from earmark.errors import UnavailableError
 
 Record = Row[*tuple[Any, ...]]
+T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_S = 30
+_MOST_REMEMBERED = 256
 _BEGIN = {
     "sqlite": {"read": "BEGIN", "write": "BEGIN IMMEDIATE"},
     "postgresql": {
@@ -55,6 +59,9 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
         # Writers of one process queue here, since SQLite's own waiting sleeps and polls.
         self._writing = threading.Lock()
+        self._watcher: PoolProxiedConnection | None = None
+        self._watching = threading.Lock()
+        self._remembered = lru_cache(_MOST_REMEMBERED)(lambda _, *call: self._ask(*call))
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -66,26 +73,28 @@ class Database:
         with self._writing, self._transaction("write") as connection:
             yield connection
 
+    def look_up(self, query: Callable[..., T], *arguments: Hashable) -> T:
+        """Run a query in a read of its own. With SQLite, the answer is kept until anyone writes."""
+        if self.dialect != "sqlite":
+            return self._ask(query, *arguments)
+        with self._watching, _outages_as_errors():
+            # The number changes when another connection commits, so this one must never write.
+            self._watcher = self._watcher or self.engine.raw_connection()
+            [version] = self._watcher.execute("PRAGMA data_version").fetchall()
+        return self._remembered(version, query, *arguments)
+
+    def _ask(self, query: Callable[..., T], *arguments: Hashable) -> T:
+        with self.read() as connection:
+            return query(connection, *arguments)
+
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[Connection]:
-        try:
-            # Closing rolls back whatever was not committed.
-            with self.engine.connect() as connection:
-                connection.exec_driver_sql(_BEGIN[self.dialect][mode])
-                yield connection
-                if mode == "write":
-                    connection.commit()
-        except (exc.DatabaseError, exc.TimeoutError) as error:
-            if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
-                raise
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            if "full" in cause or "No space" in cause:
-                raise UnavailableError(
-                    "storage_full", "The store's disk is full, so nothing was saved. Free space."
-                ) from error
-            raise UnavailableError(
-                "storage_unavailable", f"The database cannot be used ({cause})."
-            ) from error
+        # Closing rolls back whatever was not committed.
+        with _outages_as_errors(), self.engine.connect() as connection:
+            connection.exec_driver_sql(_BEGIN[self.dialect][mode])
+            yield connection
+            if mode == "write":
+                connection.commit()
 
     def migrate(self) -> None:
         """Bring the schema up to date, under the write lock. A newer one is left untouched."""
@@ -109,7 +118,28 @@ class Database:
             command.upgrade(settings, "head")
 
     def close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+            self._watcher = None
+            self._remembered.cache_clear()
         self.engine.dispose()
+
+
+@contextmanager
+def _outages_as_errors() -> Iterator[None]:
+    try:
+        yield
+    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+        raise
+    except (exc.DatabaseError, exc.TimeoutError, sqlite3.DatabaseError) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        if "full" in cause or "No space" in cause:
+            raise UnavailableError(
+                "storage_full", "The store's disk is full, so nothing was saved. Free space."
+            ) from error
+        raise UnavailableError(
+            "storage_unavailable", f"The database cannot be used ({cause})."
+        ) from error
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -1,6 +1,5 @@
 """Galleries, and the log of changes that lets each process keep its copy current."""
 
-from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
 
@@ -12,6 +11,14 @@ from earmark.storage.tables import active_models, changes, galleries, speakers, 
 _MODEL = select(active_models.c.model_id).where(active_models.c.kind == "speakers")
 _BY_NAME = select(galleries, _MODEL.scalar_subquery().label("model_id")).where(
     galleries.c.name == bindparam("name")
+)
+_MIXTURES = (
+    select(changes.c.speaker_id, changes.c.revision, galleries.c.history, voiceprints.c.mixtures)
+    .join(galleries, galleries.c.id == changes.c.gallery_id)
+    .join(voiceprints, voiceprints.c.speaker_id == changes.c.speaker_id)
+    .where(changes.c.speaker_id.in_(bindparam("ids", expanding=True)))
+    # As an expression, so that the planner goes by the ids and not through all of a model's rows.
+    .where(voiceprints.c.model_id + "" == bindparam("model_id"))
 )
 
 
@@ -60,12 +67,11 @@ def changes_since(
         .outerjoin(speakers, speakers.c.id == changes.c.speaker_id)
         .outerjoin(voiceprints, current)
         .where(changes.c.gallery_id == gallery_id, changes.c.revision > revision)
+        .order_by(changes.c.revision)
     )
     return list(connection.execute(query))
 
 
-def mixtures(connection: Connection, model_id: str, speaker_ids: Iterable[int]) -> list[Record]:
-    query = select(voiceprints.c.speaker_id, voiceprints.c.mixtures).where(
-        voiceprints.c.model_id == model_id, voiceprints.c.speaker_id.in_(list(speaker_ids))
-    )
-    return list(connection.execute(query))
+def mixtures(connection: Connection, model_id: str, speaker_ids: list[int]) -> list[Record]:
+    """(speaker_id, revision, history, mixtures)"""
+    return list(connection.execute(_MIXTURES, {"model_id": model_id, "ids": speaker_ids}))

@@ -1,8 +1,10 @@
-"""Training audio in memory, and the speakers that are kept back for calibration."""
+"""Training audio, and the speakers that are kept back for calibration."""
 
 import hashlib
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +21,11 @@ Progress = Callable[[str, float], None]
 Corpus = dict[str, list[Floats]]
 """Each speaker's sessions."""
 
+Catalogue = dict[str, list[list[Clip]]]
+"""The same, not yet read: each session is its clips."""
+
 _HELD_OUT_SHARE = {"several sessions": 0.4, "one session": 0.06}
-_LONGEST_NOISE_S = 120
+_LONGEST_NOISE_S, _MOST_NOISES, _MOST_NOISE_S = 120, 700, 4 * 3600
 
 logger = logging.getLogger(__name__)
 
@@ -41,33 +46,45 @@ def read_clips(
         progress(stage, done / len(clips))
 
 
+def catalogue(clips: Iterable[Clip]) -> Catalogue:
+    """Clips of one source are one session."""
+    found: dict[str, dict[str, list[Clip]]] = {}
+    for clip in clips:
+        found.setdefault(clip.label, {}).setdefault(clip.source, []).append(clip)
+    return {name: list(sessions.values()) for name, sessions in found.items()}
+
+
 def read_speakers(clips: Sequence[Clip], progress: Progress = no_progress) -> Corpus:
-    """Clips of one source are joined into one session."""
-    parts: dict[str, dict[str, list[Floats]]] = {}
-    for clip, samples in read_clips(clips, progress, "Reading speech"):
-        parts.setdefault(clip.label, {}).setdefault(clip.source, []).append(samples)
-    return {name: [np.concatenate(s) for s in parts.pop(name).values()] for name in list(parts)}
+    heard = dict(read_clips(clips, progress, "Reading speech"))
+    return {
+        name: [np.concatenate([heard.pop(clip) for clip in session]) for session in sessions]
+        for name, sessions in catalogue(heard).items()
+    }
+
+
+def shortened(clip: Clip, seconds: float) -> Clip:
+    return replace(clip, end=min(clip.end or math.inf, clip.start + seconds))
 
 
 def read_noises(folders: Iterable[Path], progress: Progress = no_progress) -> list[list[Floats]]:
-    """One group of recordings for each folder."""
+    """One group of recordings for each folder. Of a large folder, just a sample is read."""
     groups = []
     for folder in folders:
-        clips = [Clip(path, "", "", end=_LONGEST_NOISE_S) for path in audio_files([folder])]
+        files = audio_files([folder])
+        files = files[:: 1 + len(files) // _MOST_NOISES]
+        end = min(_LONGEST_NOISE_S, _MOST_NOISE_S / max(1, len(files)))
+        clips = [Clip(path, "", "", end=end) for path in files]
         groups.append(
             [s for _, s in read_clips(clips, progress, f"Reading {folder.name}") if s.any()]
         )
     return groups
 
 
-def split_held_out(corpus: Corpus) -> tuple[Corpus, Corpus]:
-    """(training, held out). Decided by name, so that every training command agrees."""
+def held_out_names(speakers: Catalogue) -> set[str]:
+    """Decided by name, and before any file is read, so that every training command agrees."""
     held_out: set[str] = set()
     for kind, share in _HELD_OUT_SHARE.items():
-        names = [n for n, s in corpus.items() if (len(s) == 1) == (kind == "one session")]
+        names = [n for n, s in speakers.items() if (len(s) == 1) == (kind == "one session")]
         names.sort(key=lambda name: hashlib.sha256(name.encode()).digest())
         held_out.update(names[: round(share * len(names))])
-    return (
-        {name: sessions for name, sessions in corpus.items() if name not in held_out},
-        {name: sessions for name, sessions in corpus.items() if name in held_out},
-    )
+    return held_out

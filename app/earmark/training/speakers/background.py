@@ -1,6 +1,6 @@
-"""What voices are like in general: the UBM, session variation, the PLDA and the cohorts."""
+"""What voices are like in general: session variation, the PLDA and the cohorts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
@@ -8,43 +8,16 @@ import numpy as np
 from earmark.audio import Floats
 from earmark.calibration import fit_llr
 from earmark.embedding.plda import Plda
-from earmark.features.band import Band, in_band
-from earmark.features.cepstra import CepstraConfig
-from earmark.mixtures.fitting import MixtureConfig, fit_em, fit_vb, to_gaussian
-from earmark.mixtures.gaussian import GaussianMixture
-from earmark.speakers.adaptation import Adapter, speech_frames
+from earmark.speakers.adaptation import Adapter
 from earmark.speakers.cohort import EmbeddingCohort, MixtureCohort
 from earmark.speakers.scorer import voice_features
 from earmark.training.augment import Rng
-from earmark.training.speakers.takes import Cut, Take
+from earmark.training.speakers.takes import Take
 
-# Higher cepstra follow the pitch, and cost accuracy. Both bands need the same number.
-CEPSTRA = {
-    "wide": CepstraConfig(16, 28, 100, 7600),
-    "narrow": CepstraConfig(16, 22, 250, 3550),
-}
-_FRAME_STRIDE = 4  # Neighbours add little but time.
 _MIXTURE_COHORT = 160
 _PLDA_SHRINKAGE = 0.5
 _VOICE_RIDGE = 2e-5
 _VOICE_LENIENCE = 1.5  # Turning a speaker away is worse than scoring a noise, which names nobody.
-
-
-def fit_ubm(
-    cuts: Iterable[Cut], band: Band, n_components: int, by_vb: bool, rng: Rng
-) -> GaussianMixture:
-    frames = np.concatenate(
-        [
-            speech_frames(
-                in_band(s.power, band), s.activity.speech[s.activity.phrases], CEPSTRA[band]
-            )[::_FRAME_STRIDE].copy()
-            for _, _, s in cuts
-        ]
-    )
-    config = MixtureConfig(n_components, max_passes=25)
-    if by_vb:
-        return to_gaussian(fit_vb(frames, config, rng).model, frames, config.ridge)
-    return fit_em(frames, config, rng).model
 
 
 def by_speaker(takes: Sequence[Take]) -> list[list[Take]]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from earmark.audio import SAMPLE_RATE_HZ, Floats
+from earmark.audio.sheets import Clip
 from earmark.embedding.network import Embedder
 from earmark.errors import InvalidInputError
 from earmark.features.band import BANDS
@@ -14,16 +17,29 @@ from earmark.metrics import Detection
 from earmark.speakers.adaptation import METHODS, Adapter, Prior
 from earmark.speakers.model import SpeakerModel
 from earmark.speakers.scorer import Scorer
-from earmark.training.augment import Rng, Scenery, bursts
-from earmark.training.corpus import Corpus, Progress, no_progress, split_held_out
+from earmark.training.augment import Rng, Scenery
+from earmark.training.corpus import (
+    Catalogue,
+    Progress,
+    catalogue,
+    held_out_names,
+    no_progress,
+    read_noises,
+    shortened,
+)
 from earmark.training.speakers import background
-from earmark.training.speakers.fusion import Trials, run_trials
-from earmark.training.speakers.takes import Studio
+from earmark.training.speakers.fusion import run_trials
+from earmark.training.speakers.takes import Plan, Studio
+from earmark.training.speakers.ubm import CEPSTRA, Frames
+from earmark.training.workers import Handle, Workers
 
-_MOST_BACKGROUND_SPEAKERS = 900
+# The UBMs hear every speaker. These limits keep the other stages' memory from growing.
+_MOST_BACKGROUND_SPEAKERS, _MOST_SESSIONS, _LONGEST_SESSION_S = 900, 5, 300
 _MOST_HELD_OUT_SESSIONS = 150
 _FEWEST_HELD_OUT = 3
 _OTHER_SOUNDS = 700  # For each group of noises, in a corpus of full size.
+_BACKGROUND_PLANS = Plan(4, (2, 10), disturbed=0.45), Plan(1, (0.7, 3), disturbed=0.6)
+_ENROLMENTS_AND_PROBES = Plan(3, (2, 35), disturbed=0.2), Plan(12, (0.9, 14), disturbed=0.4)
 
 
 @dataclass(frozen=True)
@@ -34,22 +50,38 @@ class SpeakerConfig:
 
 
 def train_speaker_model(
-    corpus: Corpus,
-    noises: Sequence[Sequence[Floats]],
+    clips: Sequence[Clip],
+    noise_folders: Sequence[Path],
     embedder: Embedder | None,
     config: SpeakerConfig,
+    workers: Workers,
     rng: Rng,
     progress: Progress = no_progress,
 ) -> tuple[SpeakerModel, dict[str, Any]]:
-    """Also returns facts for the model's card."""
-    known, unheard = _choose_speakers(corpus)
-    scenery = Scenery.simulate(noises, rng)
+    """Also returns facts for the model's card. The result does not depend on the workers."""
+    clips = [shortened(replace(c, path=c.path.absolute()), _LONGEST_SESSION_S) for c in clips]
+    calibrators = _choose_calibrators(catalogue(clips))
+    folders = [folder.absolute() for folder in noise_folders]
+    scenery = workers.share(partial(_simulate, folders, int(rng.integers(2**63))))
+    frames = Frames.extract(clips, calibrators, workers, scenery, rng, progress)
+    speakers = _longest_first(frames.seconds)
+    unheard = {name: s for name, s in speakers.items() if name in calibrators and len(s) > 1}
+    _require_calibrators(len(unheard))
+    names = [name for name in speakers if name not in calibrators][:_MOST_BACKGROUND_SPEAKERS]
+    known = {name: speakers[name] for name in names}
     scorers, trials = {}, {}
     for band in BANDS:
-        studio = Studio(band, scenery, rng)
-        scorers[band], trials[band] = _train_band(
-            studio, known, unheard, embedder, config, progress
-        )
+        ubm = frames.fit_ubm(band, config.n_components, config.ubm_by_vb, rng, progress)
+        studio = Studio(band, embedder, Adapter(CEPSTRA[band], ubm, Prior(), np.empty(0)))
+        stage = partial(progress, f"Calibrating the {band} band")
+        stage(0)
+        scorer = _fit_scorer(studio, known, config.session_rank, workers, scenery, rng)
+        stage(0.6)
+        takes = studio.of_speakers(unheard, _ENROLMENTS_AND_PROBES, workers, scenery, rng)
+        stage(0.8)
+        trials[band] = run_trials(scorer, *takes)
+        scorers[band] = replace(scorer, calibrations={n: t.fit() for n, t in trials[band].items()})
+        stage(1)
     results = {
         method: Detection.of(
             np.concatenate(
@@ -61,8 +93,8 @@ def train_speaker_model(
     }
     best = min(METHODS, key=lambda method: results[method].cllr)
     facts = {
-        "speakers": len(corpus),
-        "hours": round(sum(len(s) for c in corpus.values() for s in c) / SAMPLE_RATE_HZ / 3600, 2),
+        "speakers": len(speakers),
+        "hours": round(sum(frames.seconds.values()) / 3600, 2),
         "components": len(scorers["wide"].mixtures.adapter.ubm.weights),
         "embedding": embedder is not None,
         "calibration_speakers": len(unheard),
@@ -75,58 +107,49 @@ def train_speaker_model(
     return SpeakerModel(embedder, scorers, best, margin), facts
 
 
-def _choose_speakers(corpus: Corpus) -> tuple[Corpus, Corpus]:
-    """Those to learn the background from, longest first, and those to calibrate on."""
-    held_out = [(name, s[:5]) for name, s in split_held_out(corpus)[1].items() if len(s) > 1]
-    if len(held_out) < _FEWEST_HELD_OUT:
+def _simulate(noise_folders: Sequence[Path], seed: int) -> Scenery:
+    return Scenery.simulate(read_noises(noise_folders), np.random.default_rng(seed))
+
+
+def _choose_calibrators(speakers: Catalogue) -> set[str]:
+    held_out = held_out_names(speakers)
+    names = [name for name, sessions in speakers.items() if name in held_out and len(sessions) > 1]
+    _require_calibrators(len(names))
+    totals = accumulate(len(speakers[name][:_MOST_SESSIONS]) for name in names)
+    return {name for name, n in zip(names, totals, strict=True) if n <= _MOST_HELD_OUT_SESSIONS}
+
+
+def _require_calibrators(count: int) -> None:
+    if count < _FEWEST_HELD_OUT:
         raise InvalidInputError(
             "too_few_sessions",
             "Calibration compares recordings from different days. Give at least 8 speakers two or "
             "more files each, one file for each session.",
         )
-    within = np.cumsum([len(sessions) for _, sessions in held_out]) <= _MOST_HELD_OUT_SESSIONS
-    unheard = dict(held_out[: within.sum()])
-    names = sorted(corpus.keys() - unheard.keys(), key=lambda n: (-sum(map(len, corpus[n])), n))
-    return {name: corpus[name][:5] for name in names[:_MOST_BACKGROUND_SPEAKERS]}, unheard
 
 
-def _train_band(
-    studio: Studio,
-    known: Corpus,
-    unheard: Corpus,
-    embedder: Embedder | None,
-    config: SpeakerConfig,
-    progress: Progress,
-) -> tuple[Scorer, dict[str, Trials]]:
-    band, rng, prior = studio.band, studio.rng, Prior()
-    stage = f"Training the {band} band"
-    progress(stage, 0)
-    cuts = studio.cuts(known, 1, (8, 12), disturbed=0.25)
-    ubm = background.fit_ubm(cuts, band, config.n_components, config.ubm_by_vb, rng)
-    adapter = Adapter(background.CEPSTRA[band], ubm, prior, np.empty(0))
-    progress(stage, 0.2)
-    takes = studio.measure(studio.cuts(known, 4, (2, 10), disturbed=0.45), embedder, adapter)
-    progress(stage, 0.55)
-    sessions = background.fit_sessions(takes, prior.relevance, config.session_rank, rng)
-    adapter = replace(adapter, sessions=sessions)
+def _longest_first(seconds: dict[Clip, float]) -> Catalogue:
+    """Each speaker's first few sessions, and of each its first few minutes."""
 
-    voices = studio.measure(studio.cuts(known, 1, (0.7, 3), disturbed=0.6), embedder, adapter)
-    others = []
-    for group in (*studio.scenery.noises, [bursts(rng) for _ in range(60)]):
-        each = max(1, min(_OTHER_SOUNDS, len(known)) // len(group))
-        cuts = studio.cuts(
-            {"": list(group[:_OTHER_SOUNDS])}, min(each, 40), (0.7, 6), disturbed=0.2
-        )
-        others += studio.measure(cuts, embedder, adapter)
-    scorer = Scorer(
-        background.fit_mixture_cohort(takes, adapter),
-        background.fit_embedding_cohort(takes) if embedder else None,
-        background.fit_voice_weights(takes + voices, others),
+    def opening(session: list[Clip]) -> list[Clip]:
+        starts = accumulate((seconds[clip] for clip in session), initial=0)
+        return [c for c, start in zip(session, starts, strict=False) if start < _LONGEST_SESSION_S]
+
+    speakers = catalogue(seconds)
+    names = sorted(speakers, key=lambda n: (-sum(seconds[c] for s in speakers[n] for c in s), n))
+    return {name: list(map(opening, speakers[name][:_MOST_SESSIONS])) for name in names}
+
+
+def _fit_scorer(
+    studio: Studio, known: Catalogue, rank: int, workers: Workers, scenery: Handle, rng: Rng
+) -> Scorer:
+    """Not yet calibrated."""
+    takes, brief = studio.of_speakers(known, _BACKGROUND_PLANS, workers, scenery, rng)
+    others = studio.of_other_sounds(min(_OTHER_SOUNDS, len(known)), workers, scenery, rng)
+    sessions = background.fit_sessions(takes, studio.adapter.prior.relevance, rank, rng)
+    return Scorer(
+        background.fit_mixture_cohort(takes, replace(studio.adapter, sessions=sessions)),
+        background.fit_embedding_cohort(takes) if studio.embedder else None,
+        background.fit_voice_weights(takes + brief, others),
         calibrations={},
     )
-    progress(stage, 0.7)
-    enrolments = studio.measure(studio.cuts(unheard, 3, (2, 35), disturbed=0.2), embedder, adapter)
-    probes = studio.measure(studio.cuts(unheard, 12, (0.9, 14), disturbed=0.4), embedder, adapter)
-    trials = run_trials(scorer, enrolments, probes)
-    progress(stage, 1)
-    return replace(scorer, calibrations={name: t.fit() for name, t in trials.items()}), trials

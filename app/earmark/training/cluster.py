@@ -1,0 +1,80 @@
+"""`Workers` on a Dask cluster, which recomputes whatever a lost worker held."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from distributed import Client, KilledWorker
+
+from earmark.errors import UnavailableError
+
+T = TypeVar("T")
+
+_CONNECT_S, _WORKER_WAIT_S = 10, 60
+
+_made: dict[str, object] = {}  # On a worker: the latest shared value.
+_making = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """Each worker makes its own. As a task's result, it would draw all tasks to one worker."""
+
+    key: str
+    make: Callable[[], object]
+
+    def value(self) -> object:
+        with _making:
+            if self.key not in _made:
+                _made.clear()
+                _made[self.key] = self.make()
+            return _made[self.key]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+
+    def share(self, make: Callable[[], object]) -> _Shared:
+        return _Shared(uuid4().hex, make)
+
+    def keep(self, work: Callable[..., object], items: Iterable[Any], *shared: Any) -> list[Any]:
+        task = partial(_call, work, shared)
+        return self.client.map(task, list(items), key=f"earmark-{uuid4().hex}", pure=False)
+
+    def map(self, work: Callable[..., T], items: Iterable[Any], *shared: Any) -> Iterator[T]:
+        futures = deque(self.keep(work, items, *shared))
+        while futures:
+            yield futures.popleft().result()
+
+
+def _call(work: Callable[..., T], shared: tuple[_Shared, ...], item: object) -> T:
+    return work(item, *(each.value() for each in shared))
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    try:
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UnavailableError(
+            "no_scheduler", f"No Dask scheduler answers at {address}."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, _WORKER_WAIT_S)
+        except TimeoutError as error:
+            raise UnavailableError(
+                "no_workers", "The scheduler has no workers. Start one."
+            ) from error
+        client.forward_logging("earmark")  # So that skipped files are reported here.
+        try:
+            yield Cluster(client)
+        except KilledWorker as error:
+            detail = "The workers keep dying at one task. Give them more memory."
+            raise UnavailableError("workers_died", detail) from error

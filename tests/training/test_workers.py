@@ -1,0 +1,124 @@
+import subprocess
+import sys
+import tracemalloc
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from distributed import Client
+
+from earmark.audio.folders import labelled_clips
+from earmark.bundles.archive import read_model
+from earmark.speakers.model import SpeakerModel
+from earmark.training import cluster
+from earmark.training.augment import Scenery
+from earmark.training.speakers import ubm
+from earmark.training.workers import open_workers
+from tests.errors import refused
+from tests.servers import free_port, wait_for
+from tests.signals import write_voices
+
+
+@pytest.fixture(scope="module")
+def speech(tmp_path_factory):
+    return write_voices(tmp_path_factory.mktemp("speech"))
+
+
+@contextmanager
+def dask_program(name, *arguments):
+    command = [sys.executable, "-m", f"distributed.cli.dask_{name}", "--no-dashboard", *arguments]
+    with subprocess.Popen([*command, "--host", "127.0.0.1"]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def two_workers():
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    dashboard = ("--dashboard-address", "127.0.0.1:0")
+    worker = ("worker", address, "--nthreads", "1", "--no-nanny", *dashboard)
+    with (
+        dask_program("scheduler", "--port", str(port), *dashboard),
+        dask_program(*worker) as first,
+        dask_program(*worker) as second,
+        Client(address, timeout=60, set_as_default=False) as client,
+    ):
+        client.wait_for_workers(2, 60)
+        yield address, client, (first, second)
+
+
+def small_scenery():
+    return Scenery.simulate([], np.random.default_rng(0), size=6)
+
+
+def train(workers, clips, by_vb=False, progress=lambda stage, share: None):
+    rng = np.random.default_rng(0)
+    frames = ubm.Frames.extract(clips, (), workers, workers.share(small_scenery), rng)
+    return frames.fit_ubm("wide", 16, by_vb, rng, progress)
+
+
+def assert_same(found, expected):
+    for part in ("weights", "means", "covariances"):
+        np.testing.assert_allclose(getattr(found, part), getattr(expected, part), 1e-5, 1e-7)
+
+
+@pytest.mark.parametrize("by_vb", [False, True])
+def test_a_cluster_gives_the_same_ubm_as_one_thread_though_a_worker_dies(
+    speech, two_workers, monkeypatch, by_vb
+):
+    monkeypatch.setattr(ubm, "_CLIPS_IN_A_SHARD", 2)
+    (address, client, processes), clips = two_workers, labelled_clips([speech])
+    with open_workers(1) as workers:
+        expected = train(workers, clips, by_vb)
+
+    def kill_one(stage, share):
+        if 0.1 < share < 1 and processes[0].poll() is None:
+            assert all(client.has_what().values()), "each worker should hold frames"
+            processes[0].kill()
+            wait_for(lambda: len(client.nthreads()) == 1)
+
+    with open_workers(1, address) as workers:
+        assert_same(train(workers, clips, by_vb), expected)
+        assert_same(train(workers, clips, by_vb, kill_one), expected)
+    assert processes[0].wait(5) < 0
+
+
+def test_the_command_trains_the_same_model_on_a_cluster(speech, two_workers, tmp_path):
+    (speech / "voice-a-1" / "broken.wav").write_bytes(b"not audio")
+    models = []
+    for options in ([], ["--scheduler", two_workers[0]]):
+        command = [sys.executable, "-m", "earmark", "train", "speakers", speech.name, *options]
+        command += ["--components", "8", "--out", tmp_path / "mine.earmark"]
+        done = subprocess.run(command, cwd=speech.parent, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert done.stderr.count("broken.wav") == 1
+        models.append(read_model((tmp_path / "mine.earmark").read_bytes(), SpeakerModel))
+    (speech / "voice-a-1" / "broken.wav").unlink()
+    for here, there in zip(*(model.scorers.values() for model in models), strict=True):
+        assert_same(there.mixtures.adapter.ubm, here.mixtures.adapter.ubm)
+        np.testing.assert_allclose(there.calibrations["vb"], here.calibrations["vb"], atol=1e-2)
+
+
+def test_a_missing_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_S", 0.2)
+    address = f"tcp://127.0.0.1:{free_port()}"
+    with refused("no_scheduler", address), open_workers(1, address):
+        pass
+
+
+def test_memory_does_not_grow_with_the_corpus(speech, monkeypatch):
+    monkeypatch.setattr(ubm, "_CLIPS_IN_A_SHARD", 2)
+    monkeypatch.setattr(ubm, "SEEDING_FRAMES", 1000)
+    monkeypatch.setattr(ubm, "_MOST_PASSES", 2)
+    peaks = []
+    with open_workers(1) as workers:
+        train(workers, labelled_clips([speech])[:2])  # Compiling takes memory of its own.
+        for repeats in (1, 8):
+            tracemalloc.start()
+            train(workers, labelled_clips([speech] * repeats))
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 5e6  # The added frames alone are 15 MB.
