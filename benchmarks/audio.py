@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from tests.signals import media
 
 from earmark import Earmark
 from earmark.audio import SAMPLE_RATE_HZ as RATE
@@ -21,6 +22,14 @@ def wav(samples: Floats) -> bytes:
     buffer = io.BytesIO()
     soundfile.write(buffer, samples / max(1, np.abs(samples).max()), RATE, "PCM_16", format="WAV")
     return buffer.getvalue()
+
+
+def encoded(samples: Floats, kind: str) -> bytes:
+    """`wav` at 16 kHz, `mp3` at 44.1 kHz, or `webm` as a browser records it."""
+    if kind == "wav":
+        return wav(samples)
+    codec, rate = {"mp3": ("libmp3lame", 44_100), "webm": ("libopus", 48_000)}[kind]
+    return media(samples, kind, codec, rate, piped=kind == "webm")
 
 
 def cut(samples: Floats, start_s: float, length_s: float) -> Floats:

@@ -1,9 +1,9 @@
 """Earmark and its peers side by side, on one core: python -m benchmarks.speed DATA
 
-The first run installs the peers into .venv/peers.
+The first run installs the peers into .venv/peers, and with micromamba Kaldi into .venv/kaldi.
 """
 
-import http.client
+import json
 import os
 import subprocess
 import sys
@@ -17,14 +17,16 @@ from tests.servers import Server
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks.audio import cut, read_folder, unheard_speakers, wav
+from benchmarks.timing import median_s, memory_mb, poster, run_command
 from earmark.audio.decode import decode
 from earmark.features.cepstra import CepstraConfig, cepstra
 from earmark.features.spectrum import power_spectrogram
 from earmark.mixtures.fitting import MixtureConfig, fit_em, fit_vb
 from earmark.mixtures.gaussian import GaussianMixture
-from earmark.mixtures.statistics import accumulate
+from earmark.mixtures.pruned import accumulate_pruned
+from earmark.mixtures.statistics import accumulate, chunks, expand
 
-PEERS = Path(".venv/peers")
+PEERS, KALDI = Path(".venv/peers"), Path(".venv/kaldi")
 PACKAGES = "torch==2.13.0 librosa scikit-learn webrtcvad-wheels matplotlib tqdm eyed3 pydub"
 ROUNDS = 5
 
@@ -36,6 +38,9 @@ def peers_python():
         for packages in (PACKAGES, "--no-deps resemblyzer==0.1.4 pyAudioAnalysis"):
             subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
         (PEERS / "ready").touch()
+    if not (KALDI / "bin" / "compute-mfcc-feats").exists():
+        command = ["micromamba", "create", "-qy", "-c", "conda-forge", "kaldi=*=cpu*"]
+        subprocess.run([*command, "-p", KALDI.absolute()], check=True)
     return python
 
 
@@ -47,7 +52,7 @@ def write_inputs(data, folder):
     speakers = list(unheard_speakers(data).values())[:25]
     groups = {
         "enrolments": [cut(sessions[0], 0, 20) for sessions in speakers],
-        "probes": [cut(sessions[1], 4 * k, 4) for sessions in speakers for k in range(2)],
+        "probes": [cut(sessions[1], 4 * k, 4) for sessions in speakers for k in range(6)],
         "sounds": read_folder(data / "sounds")[::8],
     }
     for name, clips in groups.items():
@@ -59,34 +64,16 @@ def write_inputs(data, folder):
     return {name: [wav(samples) for samples in clips] for name, clips in groups.items()}
 
 
-def median_s(work, inputs):
-    times = []
-    for item in inputs:
-        started = time.perf_counter()
-        work(item)
-        times.append(time.perf_counter() - started)
-    return float(np.median(times))
-
-
-def poster(server, route):
-    """A multipart upload with the standard library's client, on a connection that stays open."""
-    connection = http.client.HTTPConnection("127.0.0.1", server.settings["port"])
-    head = b'--0a1b2c3d4e5f\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
-    headers = {"Content-Type": "multipart/form-data; boundary=0a1b2c3d4e5f"}
-
-    def post(audio):
-        connection.request("POST", route, head + audio + b"\r\n--0a1b2c3d4e5f--\r\n", headers)
-        reply = connection.getresponse()
-        assert reply.status == 200, reply.read()
-        reply.read()
-
-    return post
+def blas_kernels(libraries):
+    return [f"{b['architecture']} × {b['num_threads']}" for b in libraries if "architecture" in b]
 
 
 def main(data, folder):
-    print("BLAS kernels:", {pool.get("architecture") for pool in threadpool_info()})
     audio = write_inputs(data, folder)
-    command = [peers_python(), Path(__file__).with_name("peers.py"), folder]
+    command = [peers_python(), Path(__file__).with_name("peers.py"), folder, KALDI.absolute()]
+    print("BLAS of Earmark:", blas_kernels(threadpool_info()))
+    listing = subprocess.check_output([*command, "--libraries"])
+    print("BLAS of the peers, Kaldi's included:", blas_kernels(json.loads(listing)))
     peers = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def peer_s(task):
@@ -111,11 +98,16 @@ def main(data, folder):
             server.send("/enroll", content, speaker=str(index)).raise_for_status()
     started = time.perf_counter()
     with server:
-        print(f"Ready after {time.perf_counter() - started:.1f} s")
+        ready_s, idle_mb = time.perf_counter() - started, memory_mb(server.process.pid)
+        print(f"Ready after {ready_s:.1f} s, in {idle_mb:.0f} MB")
         first_s = median_s(poster(server, "/identify"), audio["probes"][:1])
         print(f"First /identify after a restart: {1000 * first_s:.1f} ms")
         race("/identify", over_http("/identify", "probes"), "Resemblyzer", "librosa + scikit-learn")
         race("/classify-clip", over_http("/classify-clip", "sounds"), "pyAudioAnalysis")
+        probe = [folder / "probes" / "00.wav", "--store", server.store]
+        for arguments in (["--help"], ["identify", *probe]):
+            seconds = np.median([run_command(*arguments)[0] for _ in range(ROUNDS)])
+            print(f"earmark {arguments[0]}: {seconds:.2f} s")
         server.finished(server.http.post("/models/speakers-gmm/use").json())
         race(
             "/identify, GMM only",
@@ -128,6 +120,7 @@ def main(data, folder):
         "MFCCs of 4 s",
         partial(median_s, mfccs, [decode(p).samples for p in audio["probes"]]),
         "librosa",
+        "Kaldi MFCCs",
     )
     frames, config, rng = (
         np.load(folder / "frames.npy"),
@@ -139,14 +132,26 @@ def main(data, folder):
 
     def em_pass(frames):
         return GaussianMixture.most_likely(
-            accumulate(frames, point.density), np.full(59, 1e-3)
+            accumulate_pruned(frames, point.density), np.full(59, 1e-3)
         ).density
 
     def vb_pass(frames):
-        return posterior.updated(accumulate(frames, posterior.density)).density
+        return posterior.updated(accumulate_pruned(frames, posterior.density)).density
 
-    race("EM pass", partial(median_s, em_pass, [frames]), "scikit-learn EM")
-    race("VB pass", partial(median_s, vb_pass, [frames]), "scikit-learn VB")
+    def bare_products(moments):
+        for chunk in chunks(moments):
+            chunk.T @ (chunk @ coefficients)
+
+    np.savez(folder / "mixture.npz", w=point.weights, means=point.means, variances=point.variances)
+    race("EM pass", partial(median_s, em_pass, [frames]), "scikit-learn EM", "Kaldi EM")
+    race("VB pass", partial(median_s, vb_pass, [frames]), "scikit-learn VB", "scikit-learn EM")
+    coefficients = point.density.astype(np.float32).coefficients
+    print(
+        f"The two bare products: {1000 * median_s(bare_products, [expand(frames, 1)] * 5):.0f} ms"
+    )
+    exact, pruned = (step(frames, point.density) for step in (accumulate, accumulate_pruned))
+    lost = (exact.log_likelihood - pruned.log_likelihood) / len(frames)
+    print(f"Pruning loses {lost:.5f} nats a frame")
     peers.communicate()
 
 

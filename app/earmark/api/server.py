@@ -49,6 +49,7 @@ def uvicorn_options(settings: Settings) -> dict[str, Any]:
         "port": settings.port,
         "log_config": LOGGING,
         "access_log": False,  # It would print paths, which hold speakers' names.
+        "proxy_headers": False,  # Nothing depends on the client's address.
         "ws_max_size": _LARGEST_MESSAGE_BYTES,
         "ws_per_message_deflate": False,
         "timeout_graceful_shutdown": 60,

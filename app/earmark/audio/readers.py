@@ -1,6 +1,8 @@
 """Containers and codecs to blocks of samples. The format is judged by content alone."""
 
+import os
 import re
+import wave
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -12,7 +14,7 @@ from earmark.audio import Floats
 from earmark.errors import NotAudioError, UnusableAudioError
 
 if TYPE_CHECKING:
-    from av import AudioFrame, AudioStream
+    from av import AudioFrame, AudioLayout, AudioStream
     from av.container import InputContainer
 
 _BLOCK_SAMPLES = 1 << 19
@@ -36,6 +38,8 @@ def read_blocks(file: BinaryIO) -> Iterator[Block]:
     magic = file.read(4)
     if not magic:
         raise UnusableAudioError("empty_audio", "The file is empty. Send a recording.")
+    if magic == b"RIFF" and (plain := _open_plain_wave(file)):
+        return _read_plain_wave(plain)
     sound = _open_sound(file) if magic in _PCM_CONTAINERS else None
     return _read_media(file) if sound is None else _read_sound(sound)
 
@@ -50,6 +54,28 @@ def _damaged(reason: str) -> UnusableAudioError:
     return UnusableAudioError(
         "damaged_audio", f"The audio is truncated or damaged ({reason}). Send the whole file."
     )
+
+
+def _open_plain_wave(file: BinaryIO) -> wave.Wave_read | None:
+    """A whole 16-bit WAV is the usual upload, and opens in a fifth of libsndfile's time."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    try:
+        plain = wave.Wave_read(file)
+    except (wave.Error, EOFError, RuntimeError):
+        return None
+    whole = 0 < 2 * plain.getnchannels() * plain.getnframes() == size - file.tell()
+    return plain if whole and plain.getsampwidth() == 2 else None
+
+
+def _read_plain_wave(plain: wave.Wave_read) -> Iterator[Block]:
+    width, rate_hz = plain.getnchannels(), plain.getframerate()
+    while content := plain.readframes(_block_size(width, rate_hz)):
+        yield Block(_to_float(np.frombuffer(content, np.int16).reshape(-1, width)), rate_hz)
+
+
+def _block_size(n_channels: int, rate_hz: int) -> int:
+    return max(1, min(_BLOCK_SAMPLES // n_channels, 60 * rate_hz))
 
 
 def _open_sound(file: BinaryIO) -> soundfile.SoundFile | None:
@@ -71,7 +97,7 @@ def _open_sound(file: BinaryIO) -> soundfile.SoundFile | None:
 
 
 def _read_sound(sound: soundfile.SoundFile) -> Iterator[Block]:
-    size = max(1, min(_BLOCK_SAMPLES // sound.channels, sound.frames, 60 * sound.samplerate))
+    size = min(_block_size(sound.channels, sound.samplerate), max(1, sound.frames))
     dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy converts it sooner.
     with sound:
         try:
@@ -103,28 +129,50 @@ def _read_media(file: BinaryIO) -> Iterator[Block]:
         if not container.streams.audio:
             raise NotAudioError("not_audio", "The file has no sound track. Send one that has.")
         try:
-            yield from _joined(_frames(container))
+            yield from _blocks(container)
         except (av.FFmpegError, OSError, ValueError) as error:
             raise _damaged("it cannot be decoded to the end") from error
 
 
-def _frames(container: "InputContainer") -> Iterator[Block]:
+def _blocks(container: "InputContainer") -> Iterator[Block]:
+    """Frames are joined before they are converted, which would cost as much as decoding them."""
+    from av import AudioFifo
+
+    # Broadcasts change rate or layout between programmes.
+    for (rate_hz, _, _), run in groupby(_frames(container), _format_of):
+        pending = AudioFifo()
+        for frame in run:
+            frame.pts = None
+            pending.write(frame)
+            if pending.samples > _BLOCK_SAMPLES // 8:
+                yield Block(_samples_of(pending.read()), rate_hz)
+        if pending.samples:
+            yield Block(_samples_of(pending.read()), rate_hz)
+
+
+def _format_of(frame: "AudioFrame") -> tuple[int, str, str]:
+    return frame.sample_rate, frame.layout.name, frame.format.name
+
+
+def _samples_of(frame: "AudioFrame | None") -> Floats:
+    assert frame is not None
+    planes, width = frame.to_ndarray(), frame.layout.nb_channels
+    return _to_float(planes.T if frame.format.is_planar else planes.reshape(-1, width))
+
+
+def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
     stream, kind = container.streams.audio[0], container.format.name
     # Calls and videos may start their sound late or leave gaps, and times must stay true.
     timed = kind.startswith(("matroska", "mov"))
     origin_s, position_s = (container.start_time or 0) / 1e6, 0.0
     for frame in _decoded(container, stream):
-        rate_hz, width = frame.sample_rate, frame.layout.nb_channels
-        gap_s = frame.time - origin_s - position_s if timed and frame.time is not None else 0
-        if gap_s > _SHORTEST_GAP_S:
+        rate_hz, time_s = frame.sample_rate, frame.time if timed else None
+        if time_s is not None and (gap_s := time_s - origin_s - position_s) > _SHORTEST_GAP_S:
             position_s += gap_s
             for left in range(round(gap_s * rate_hz), 0, -rate_hz):
-                yield Block(np.zeros((min(left, rate_hz), width), np.float32), rate_hz)
-        planes = frame.to_ndarray()
-        yield Block(
-            _to_float(planes.T if frame.format.is_planar else planes.reshape(-1, width)), rate_hz
-        )
+                yield _silence(min(left, rate_hz), rate_hz, frame.layout)
         position_s += frame.samples / max(rate_hz, 1)
+        yield frame
     # Elsewhere the duration is a guess, or the picture's. An MP3 that states it has a start time.
     stated = (
         kind == "flac" or (timed and not container.streams.video) or (kind == "mp3" and origin_s)
@@ -134,33 +182,24 @@ def _frames(container: "InputContainer") -> Iterator[Block]:
         raise _damaged(f"{position_s:.1f} of {promised_s:.1f} s are there")
 
 
-def _decoded(container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:
+def _silence(n_samples: int, rate_hz: int, layout: "AudioLayout") -> "AudioFrame":
     from av import AudioFrame
 
+    frame = AudioFrame.from_ndarray(np.zeros((layout.nb_channels, n_samples), "f"), "fltp", layout)
+    frame.sample_rate = rate_hz
+    return frame
+
+
+def _decoded(container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:
     if stream.codec_context is None:
         raise NotAudioError("not_audio", "The sound track's codec is unknown. Send another format.")
     amr = stream.codec_context.name.startswith("amr")
     for packet in container.demux(stream):
         # Phones mark pauses with tiny AMR packets, which FFmpeg's decoder takes for errors.
         if amr and 0 < packet.size <= _AMR_PAUSE_BYTES:
-            pause = AudioFrame.from_ndarray(np.zeros((1, stream.rate // 50), "f"), "fltp", "mono")
-            pause.sample_rate = stream.rate
-            yield pause
+            yield _silence(stream.rate // 50, stream.rate, stream.layout)
         else:
             yield from packet.decode()
-
-
-def _joined(frames: Iterator[Block]) -> Iterator[Block]:
-    """Larger blocks. Broadcasts change rate or layout between programmes."""
-    for (rate_hz, _), run in groupby(frames, lambda b: (b.rate_hz, b.samples.shape[1])):
-        pending, n_pending = [], 0
-        for samples, _ in run:
-            pending.append(samples)
-            if (n_pending := n_pending + samples.size) > _BLOCK_SAMPLES:
-                yield Block(np.concatenate(pending), rate_hz)
-                pending, n_pending = [], 0
-        if pending:
-            yield Block(np.concatenate(pending), rate_hz)
 
 
 def _to_float(samples: np.ndarray) -> Floats:

@@ -22,6 +22,6 @@ def in_band(power: Floats, band: Band) -> Floats:
 
 def band_of(power: Floats) -> Band:
     """Judge by content, since a call is often saved at a high sample rate."""
-    spectrum = power.mean(axis=0)
+    spectrum = np.ones(len(power), np.float32) @ power
     limit = spectrum[_VOICE_BINS].mean() * 10 ** (_NARROW_BELOW_DB / 10)
     return "narrow" if spectrum[_HIGH_BINS].mean() < limit else "wide"

@@ -39,7 +39,8 @@ class Speech:
         activity = detect_speech(power)
         if not activity.seconds:
             raise no_speech("It is silent, or a steady sound")
-        power = power[activity.phrases]
+        if not activity.phrases.all():
+            power = power[activity.phrases]
         return cls(power, activity, band_of(power))
 
     @property

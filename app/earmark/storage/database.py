@@ -144,7 +144,13 @@ def _outages_as_errors() -> Iterator[None]:
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # The rollback journal stays: with WAL, deleted bytes linger until a checkpoint.
-    for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
+    # Large pages suit rows that hold audio and mixtures. Only a new file takes that setting.
+    for setting in (
+        "page_size = 16384",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+        "synchronous = EXTRA",
+    ):
         with closing(connection.execute(f"PRAGMA {setting}")):
             pass
 
