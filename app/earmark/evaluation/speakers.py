@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 
 import numpy as np
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.errors import InvalidInputError, UnusableAudioError
 from earmark.evaluation.trials import Trials
+from earmark.parallel import in_parallel, usable_cores
 from earmark.speakers.adaptation import METHODS
 from earmark.speakers.model import MIN_ENROLMENT_S, MIN_PROBE_S, SpeakerModel
 from earmark.training.corpus import Corpus, Progress, no_progress
 
 _PROBES_PER_SESSION = 10
-_REFUSED_LLR = -10  # A refused probe counts as a miss.
+_REFUSED_LLR = -10
 
 logger = logging.getLogger(__name__)
 
@@ -34,55 +37,56 @@ def speaker_trials(
     progress: Progress = no_progress,
 ) -> dict[str, Trials]:
     """For each method. Everyone enrols from their first session, and then from their second."""
-    corpus = {
-        name: sessions
-        for name, sessions in corpus.items()
-        if _can_enrol(name, sessions, model, enrol_s)
-    }
-    if len(corpus) < 2 or all(len(sessions) < 2 for sessions in corpus.values()):
+    heard = in_parallel(partial(_enrolments, model, enrol_s), corpus.items(), usable_cores())
+    enrolled = {name: both for name, both in zip(corpus, heard, strict=True) if both}
+    if len(enrolled) < 2 or all(len(corpus[name]) < 2 for name in enrolled):
         raise InvalidInputError(
             "too_few_sessions", "At least two speakers are needed, one of them with two sources."
         )
-    llrs: dict[str, list[Floats]] = {method: [] for method in METHODS}
-    truths = []
-    for turn in (0, 1):
-        evidence = [
-            model.rehear(next(cuts_of(sessions[turn % len(sessions)], enrol_s, 1)))
-            for sessions in corpus.values()
-        ]
-        prints = {method: [model.voiceprint([e], method) for e in evidence] for method in METHODS}
-        summaries = {method: np.stack([s for s, _ in prints[method]], axis=1) for method in METHODS}
-        mixtures = {method: [m for _, m in prints[method]] for method in METHODS}
-        for speaker, sessions in enumerate(corpus.values()):
-            others = [s for index, s in enumerate(sessions) if index != turn % len(sessions)]
-            for cut in (c for s in others for c in cuts_of(s, probe_s, _PROBES_PER_SESSION)):
-                truths.append(speaker)
+    galleries = {}
+    for turn, method in product((0, 1), METHODS):
+        prints = [model.voiceprint([both[turn % len(both)]], method) for both in enrolled.values()]
+        galleries[turn, method] = np.stack([s for s, _ in prints], axis=1), [m for _, m in prints]
+
+    def trials_of(numbered: tuple[int, str]) -> list[list[Floats]]:
+        """For each of the speaker's probes and turns, the llrs by each method."""
+        speaker, name = numbered
+        # A refused probe counts as a miss.
+        refused = _REFUSED_LLR - 1e-3 * (np.arange(len(enrolled)) == speaker)
+        rows = []
+        for index, session in enumerate(corpus[name]):
+            turns = [turn for turn in (0, 1) if index != turn % len(corpus[name])]
+            for cut in cuts_of(session, probe_s, _PROBES_PER_SESSION) if turns else ():
                 try:
                     probe = model.listen(cut, MIN_PROBE_S)
                 except UnusableAudioError:
-                    probe = None
-                for method, rows in llrs.items():
-                    refused = np.full(len(corpus), _REFUSED_LLR) - 1e-3 * (
-                        np.arange(len(corpus)) == speaker
-                    )
-                    rows.append(
-                        model.score(summaries[method], mixtures[method], probe).llrs
-                        if probe
-                        else refused
-                    )
-            progress("Scoring", (turn + (speaker + 1) / len(corpus)) / 2)
-    speakers = np.array(truths)
+                    rows += [[refused] * len(METHODS) for _ in turns]
+                else:
+                    rows += [
+                        [model.score(*galleries[t, m], probe).llrs for m in METHODS] for t in turns
+                    ]
+        return rows
+
+    llrs, truths = [], []
+    for speaker, rows in enumerate(in_parallel(trials_of, enumerate(enrolled), usable_cores())):
+        llrs += rows
+        truths += [speaker] * len(rows)
+        progress("Scoring", (speaker + 1) / len(enrolled))
+    speakers, by_method = np.array(truths), np.array(llrs).transpose(1, 0, 2)
     return {
-        method: Trials(list(corpus), np.array(rows), speakers, speakers)
-        for method, rows in llrs.items()
+        method: Trials(list(enrolled), scores, speakers, speakers)
+        for method, scores in zip(METHODS, by_method, strict=True)
     }
 
 
-def _can_enrol(name: str, sessions: list[Floats], model: SpeakerModel, enrol_s: float) -> bool:
+def _enrolments(
+    model: SpeakerModel, enrol_s: float, speaker: tuple[str, list[Floats]]
+) -> list[Floats]:
+    """The evidence in the first two sessions, or none if either cannot be enrolled."""
+    name, sessions = speaker
     try:
-        for session in sessions[:2]:
-            model.listen(next(cuts_of(session, enrol_s, 1)), MIN_ENROLMENT_S)
+        openings = [next(cuts_of(session, enrol_s, 1)) for session in sessions[:2]]
+        return [model.listen(cut, MIN_ENROLMENT_S).evidence() for cut in openings]
     except UnusableAudioError as error:
         logger.warning("Skipped speaker %s: %s", name, error)
-        return False
-    return True
+        return []

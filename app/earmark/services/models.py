@@ -1,11 +1,13 @@
 """Managing models. A switch rebuilds every speaker while the old model keeps serving."""
 
+from functools import partial
 from pathlib import Path
 
 from earmark.audio.lossless import from_flac
 from earmark.bundles import archive
 from earmark.bundles.blobs import to_blob
 from earmark.errors import ConflictError, InvalidInputError
+from earmark.parallel import in_parallel
 from earmark.services.jobs import JobKind, Jobs, Progress, Run
 from earmark.services.registry import Registry
 from earmark.services.results import Job, Model, Page
@@ -68,11 +70,11 @@ class Models:
                     run.succeed(connection, {**chosen.model_dump(mode="json"), "active": True})
                     return
             model = self._registry.load(chosen.id, SpeakerModel)
-            for done, speaker_id in enumerate(pending):
+            rebuild = partial(self._rebuild, chosen.id, model)
+            for done, _ in enumerate(in_parallel(rebuild, pending, run.store.settings.job_threads)):
                 run.progress("Rebuilding speakers", max(run.share, done / len(pending)))
-                self._rebuild(speaker_id, chosen.id, model)
 
-    def _rebuild(self, speaker_id: int, model_id: str, model: SpeakerModel) -> None:
+    def _rebuild(self, model_id: str, model: SpeakerModel, speaker_id: int) -> None:
         with self._database.read() as connection:
             unheard = [
                 key

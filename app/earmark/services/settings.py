@@ -1,6 +1,5 @@
 """Settings. Each is also an `EARMARK_*` environment variable."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,15 +7,12 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, Validat
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from earmark.audio.decode import MAX_DURATION_S
+from earmark.parallel import usable_cores
 from earmark.services.fields import invalid_fields
 
 
 def _split(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -30,7 +26,7 @@ class Settings(BaseSettings):
     store: Path = Path("models_store")
     database_url: str | None = Field(default=None, repr=False)
     workers: PositiveInt = 1
-    threads: PositiveInt = Field(default_factory=_usable_cores)
+    threads: PositiveInt = Field(default_factory=usable_cores)
     admin_keys: Words = Field(default=[], repr=False)
     recognition_keys: Words = Field(default=[], repr=False)
     allowed_hosts: Words = []
@@ -44,6 +40,11 @@ class Settings(BaseSettings):
     spool_quota_mb: PositiveFloat = 20_000
     job_lease_s: PositiveFloat = 15
     job_expiry_s: PositiveFloat = 86_400
+
+    @property
+    def job_threads(self) -> int:
+        """For each job. More would mostly wait for the interpreter's lock, and slow requests."""
+        return min(self.threads, 2)
 
     @classmethod
     def load(cls, **overrides: Any) -> "Settings":

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from earmark.audio.lossless import from_flac
 from earmark.bundles import archive
+from earmark.parallel import in_parallel
 from earmark.services.jobs import Run
 from earmark.services.registry import Registry
 from earmark.services.results import Classifier, Notice
@@ -21,19 +22,23 @@ _READING_SHARE = 0.6  # Of the job's time.
 def run_training(registry: Registry, run: Run) -> None:
     # Serving starts sooner without the training libraries.
     from earmark.training.sounds.classifier import train_classifier, training_facts
-    from earmark.training.sounds.examples import prepare_example
+    from earmark.training.sounds.examples import Example, prepare_example
 
     owner, recipe = run.request["classifier_id"], Recipe(**run.request["recipe"])
     with run.store.database.read() as connection:
         rows = page(connection, classifiers.examples_of(owner), 0, None)
-    examples = []
-    for done, row in enumerate(rows):
-        run.progress("Training", _READING_SHARE * done / len(rows))
+
+    def prepare(row: Record) -> Example | None:
         with run.store.database.read() as connection:
             flac = classifiers.audio_of(connection, row.id)
-        if flac:
-            source = f"named {row.source}" if row.source else row.digest
-            examples.append(prepare_example(str(row.id), row.label, source, from_flac(flac)))
+        source = f"named {row.source}" if row.source else row.digest
+        return prepare_example(str(row.id), row.label, source, from_flac(flac)) if flac else None
+
+    examples = []
+    for done, example in enumerate(in_parallel(prepare, rows, run.store.settings.job_threads)):
+        run.progress("Training", _READING_SHARE * done / len(rows))
+        if example:  # Unless it was deleted meanwhile.
+            examples.append(example)
     model, validation = train_classifier(
         examples,
         recipe,

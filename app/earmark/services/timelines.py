@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.audio.decode import Source, decode, decode_blocks, downmix, no_audio, open_source
 from earmark.errors import NotFoundError, TooLargeError, UnavailableError
+from earmark.parallel import in_parallel
 from earmark.services.classifiers import Classifiers
 from earmark.services.fields import TimelineFields, check
 from earmark.services.jobs import JobKind, Jobs, Json, Progress, Run
@@ -24,6 +25,8 @@ from earmark.services.store import Store, storage_error
 from earmark.services.turns import speaker_spans
 from earmark.sounds.timeline import sound_spans
 from earmark.storage import jobs, speakers
+
+Span = tuple[float, float, Any, float]
 
 _PART_S = 180
 _ORPHAN_AFTER_S = 120
@@ -124,30 +127,33 @@ class Timelines:
         size = max(1, file.seek(0, os.SEEK_END))
         file.seek(0)
         sound_model = self._classifiers.model_of(fields.classifier)[1]
-        hours = self._store.settings.max_timeline_hours
-        voices: list[Json] = []
-        sounds: list[Json] = []
-        offset_s = fields.start
-        for part in _parts(decode_blocks(file, fields.selection)):
-            if offset_s - fields.start > 3600 * hours:
-                raise TooLargeError(
-                    "too_long", f"The audio is longer than {hours:g} hours. Split it."
+        settings = self._store.settings
+        tracks: dict[str, Callable[[Floats], Sequence[Span]]] = {
+            "speaker": lambda part: speaker_spans(part, self._recognition, fields),
+            "label": lambda part: sound_spans(part, sound_model, fields.min_segment_seconds),
+        }
+        segments: dict[str, list[Json]] = {key: [] for key in tracks}
+
+        def analyse(task: tuple[tuple[int, Floats], str]) -> tuple[str, Sequence[Span], float]:
+            (number, part), key = task
+            if number * _PART_S > 3600 * settings.max_timeline_hours:
+                detail = (
+                    f"The audio is longer than {settings.max_timeline_hours:g} hours. Split it."
                 )
-            _extend(voices, "speaker", speaker_spans(part, self._recognition, fields), offset_s)
-            _extend(
-                sounds,
-                "label",
-                sound_spans(part, sound_model, fields.min_segment_seconds),
-                offset_s,
-            )
-            offset_s += len(part) / SAMPLE_RATE_HZ
+                raise TooLargeError("too_long", detail)
+            return key, tracks[key](part), fields.start + number * _PART_S
+
+        parts = enumerate(_parts(decode_blocks(file, fields.selection)))
+        tasks = ((part, key) for part in parts for key in tracks)
+        for key, spans, offset_s in in_parallel(analyse, tasks, settings.job_threads):
+            _extend(segments[key], key, spans, offset_s)
             progress("Building the timeline", min(1, file.tell() / size))
-        if not sounds:
+        if not segments["label"]:
             raise no_audio(fields.selection)
         return {
-            "duration_seconds": round(offset_s - fields.start, 3),
-            "speakers": voices,
-            "sounds": sounds,
+            "duration_seconds": round(segments["label"][-1]["end"] - fields.start, 3),
+            "speakers": segments["speaker"],
+            "sounds": segments["label"],
         }
 
 
@@ -157,7 +163,7 @@ def _parts(blocks: Iterable[Floats]) -> Iterator[Floats]:
     pending: list[Floats] = []
     for block in blocks:
         pending.append(downmix(block))
-        if sum(map(len, pending)) >= size * 1.1:
+        while sum(map(len, pending)) >= size * 1.1:
             joined = np.concatenate(pending)
             yield joined[:size]
             pending = [joined[size:]]
@@ -168,7 +174,7 @@ def _parts(blocks: Iterable[Floats]) -> Iterator[Floats]:
 def _extend(
     segments: list[Json],
     key: str,
-    spans: Iterable[tuple[float, float, Any, float]],
+    spans: Iterable[Span],
     offset_s: float,
 ) -> None:
     for start_s, end_s, value, posterior in spans:

@@ -8,6 +8,7 @@ import numpy as np
 from earmark.audio import Floats
 from earmark.bundles.archive import HALF_PRECISION
 from earmark.embedding.plda import Plda
+from earmark.mixtures.statistics import chunks
 from earmark.speakers.adaptation import Adapter, mixture_scores
 
 _NEAREST_SHARE = 0.15
@@ -44,7 +45,8 @@ class MixtureCohort:
             mixtures = np.stack([self.adapter.adapt([r], method) for r in recordings], axis=1)
             # With speakers next to each other in memory, every pass over them is contiguous.
             mixtures = np.ascontiguousarray(mixtures.transpose(0, 2, 1)).transpose(0, 2, 1)
-            scores = mixture_scores(mixtures, self.statistics)
+            few_at_a_time = (part.transpose(1, 0, 2) for part in chunks(recordings, 16))
+            scores = np.hstack([mixture_scores(mixtures, probes) for probes in few_at_a_time])
             others = scores[~np.eye(len(scores), dtype=bool)].reshape(len(scores), -1)
             self._speakers[method] = mixtures, spread_of(others)
         return self._speakers[method]

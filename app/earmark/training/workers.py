@@ -2,9 +2,7 @@
 
 import pickle
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +10,8 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
-from threadpoolctl import threadpool_limits
-
 from earmark.errors import missing_extra
+from earmark.parallel import in_parallel
 
 T = TypeVar("T")
 
@@ -47,12 +44,8 @@ def open_workers(n_threads: int, scheduler: str | None = None) -> Iterator[Worke
         with connect(scheduler) as cluster:
             yield cluster
         return
-    with (
-        tempfile.TemporaryDirectory(prefix="earmark-") as folder,
-        threadpool_limits(1),  # The threads already fill the cores.
-        ThreadPoolExecutor(n_threads) as pool,
-    ):
-        yield _Threads(pool, 2 * n_threads, Path(folder))
+    with tempfile.TemporaryDirectory(prefix="earmark-") as folder:
+        yield _Threads(n_threads, Path(folder))
 
 
 @dataclass(frozen=True)
@@ -71,8 +64,7 @@ class _Spooled:
 
 @dataclass(frozen=True)
 class _Threads:
-    pool: ThreadPoolExecutor
-    most_ahead: int
+    n_threads: int
     spool: Path
 
     def share(self, make: Callable[[], object]) -> Handle:
@@ -87,11 +79,4 @@ class _Threads:
         def run(item: object) -> T:
             return work(item.load() if isinstance(item, _Spooled) else item, *shared)
 
-        # `Executor.map` would start everything at once, and let the results pile up.
-        running: deque[Future[T]] = deque()
-        for item in items:
-            running.append(self.pool.submit(run, item))
-            if len(running) > self.most_ahead:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        return in_parallel(run, items, self.n_threads)

@@ -10,6 +10,7 @@ import soxr
 from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.audio.sheets import Clip
 from earmark.features.texture import Description, describe
+from earmark.parallel import in_parallel, usable_cores
 from earmark.sounds.segments import sounding_segments
 from earmark.training.augment import Rng, Scenery, equalise
 from earmark.training.corpus import Progress, read_clips
@@ -50,10 +51,13 @@ def prepare_example(name: str, label: str, source: str, samples: Floats) -> Exam
 
 
 def read_examples(clips: Sequence[Clip], progress: Progress) -> list[Example]:
-    return [
-        replace(prepare_example(str(clip.path), clip.label, clip.source, samples), fold=clip.fold)
-        for clip, samples in read_clips(clips, progress, "Reading clips")
-    ]
+    def prepare(heard: tuple[Clip, Floats]) -> Example:
+        clip, samples = heard
+        return replace(
+            prepare_example(str(clip.path), clip.label, clip.source, samples), fold=clip.fold
+        )
+
+    return list(in_parallel(prepare, read_clips(clips, progress, "Reading clips"), usable_cores()))
 
 
 def source_folds(examples: Sequence[Example], n_folds: int) -> np.ndarray:

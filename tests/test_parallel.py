@@ -1,0 +1,25 @@
+import time
+from itertools import count, islice
+
+import pytest
+
+from earmark.parallel import in_parallel
+
+
+def test_results_keep_their_order():
+    def slow_for_small(number):
+        time.sleep(0.01 / (1 + number))
+        return number
+
+    assert list(in_parallel(slow_for_small, range(20), 3)) == list(range(20))
+
+
+def test_it_reads_only_a_little_ahead():
+    endless = count()
+    assert list(islice(in_parallel(abs, endless, 2), 3)) == [0, 1, 2]
+    assert next(endless) <= 8
+
+
+def test_an_error_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        list(in_parallel(lambda number: 1 / number, range(-5, 50), 2))
