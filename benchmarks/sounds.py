@@ -10,9 +10,9 @@ from benchmarks.audio import RATE, cut, fresh_store, percent, read_folder, wav
 from earmark.audio.decode import decode
 from earmark.audio.folders import labelled_clips
 from earmark.evaluation.sounds import splits
+from earmark.progress import no_progress
 from earmark.sounds.recipe import Recipe
 from earmark.training.augment import telephone
-from earmark.training.corpus import no_progress
 from earmark.training.sounds.classifier import train_classifier
 from earmark.training.sounds.examples import read_examples
 

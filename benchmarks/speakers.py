@@ -87,23 +87,21 @@ def other_sounds(service, data, music, rng):
         print("named", percent([bool(a and a.speaker) for a in answers]))
 
 
-def alike_corpora(service, data):
+def alike_corpora(service, data, rng):
     """Speakers of one corpus share its recording set-up and its prompts. Most were trained on."""
-    for corpus, size in product(("an4", "ocean"), (4, 20)):
+    for corpus, size in product(("an4", "ocean"), (1, 2, 4, 20)):
         folders = sorted((data / "background").glob(f"{corpus}-*"))[:80]
         voices, named, passed = {f.name: read_folder(f)[0] for f in folders}, [], []
+        homes = {name: f"{corpus} {size} {index // size}" for index, name in enumerate(voices)}
         for name, samples in voices.items():
-            service.enroll(name, wav(cut(samples, 0, 10)), gallery=corpus)
-        for index, samples in enumerate(voices.values()):
-            others = np.roll(list(voices), -index - 1)[:size].tolist()
-            answers = [
-                identify(service, cut(samples, s, 3), corpus, among=others) for s in (10, 15)
-            ]
-            named += [bool(answer and answer.speaker) for answer in answers]
-            claim = wav(cut(samples, 10, 3))
-            passed += [
-                service.verify(other, claim, gallery=corpus).accepted for other in others[:7]
-            ]
+            service.enroll(name, wav(cut(samples, 0, 10)), gallery=homes[name])
+        for name, samples in voices.items():
+            others = [other for other in voices if homes[other] != homes[name]]
+            for start_s, other in product((10, 13), rng.choice(others, 6, replace=False).tolist()):
+                if answer := identify(service, cut(samples, start_s, 3), homes[other]):
+                    named.append(bool(answer.speaker))
+                    claim = wav(cut(samples, start_s, 3))
+                    passed.append(service.verify(other, claim, gallery=homes[other]).accepted)
         print(f"{corpus}, gallery of {size}: strangers named", percent(named), end="; ")
         print("passed by /verify", percent(passed))
 
@@ -113,8 +111,19 @@ def growth(service, speakers, data, rng):
     names = list(speakers)
     fillers = [s[0] for s in read_speakers(labelled_clips([data / "background"])).values()]
     fillers = [cut(fillers[i], 0, 10) for i in rng.permutation(len(fillers))]
+    for name, sessions in speakers.items():
+        enrol(service, {name: sessions}, name)
+    for title, home in (("alone", lambda name: name), (f"among {len(names)}", lambda _: "plain")):
+        refused = [
+            not (
+                identify(service, samples, name)
+                and service.verify(name, wav(samples), gallery=home(name)).accepted
+            )
+            for name, samples in probes(speakers, 4)
+        ]
+        print(f"/verify, {title} in the gallery: the true speaker is refused", percent(refused))
     strangers_named = [
-        bool((answer := identify(service, samples, "plain", among=[other])) and answer.speaker)
+        bool((answer := identify(service, samples, other)) and answer.speaker)
         for name, samples in probes(speakers, 4)
         for other in [pick([n for n in names if n != name], rng)]
     ]
@@ -134,9 +143,6 @@ def growth(service, speakers, data, rng):
             end=", ",
         )
         print("strangers named", percent([bool(a) for n, a in named if n in names[1::2]]))
-    exhaustive = [identify(service, samples, "growing", top_k=1000) for _, samples, _ in trials]
-    agree = [(a and a.speaker) == chosen for a, (_, chosen) in zip(exhaustive, named, strict=True)]
-    print("Shortlist and exhaustive scoring decide alike:", percent(agree))
 
 
 if __name__ == "__main__":
@@ -146,5 +152,5 @@ if __name__ == "__main__":
         enrol(earmark, voices, "plain")
         conditions(earmark, voices, folder, tracks, generator)
         other_sounds(earmark, folder, tracks, generator)
-        alike_corpora(earmark, folder)
+        alike_corpora(earmark, folder, np.random.default_rng(0))
         growth(earmark, voices, folder, generator)

@@ -35,6 +35,7 @@ RECORDINGS = {
     "piped WAV": lambda x: media(x, "wav", "pcm_s16le", piped=True),
     "piped FLAC": lambda x: media(x, "flac", "flac", piped=True),
     "MP3": lambda x: media(x, "mp3", "mp3", 44_100),
+    "a tag that is not UTF-8": lambda x: media(x, "flac", "flac").replace(b"Lavf", b"\xe9t\xe9 "),
     "Vorbis": lambda x: wav(x, 44_100, "VORBIS", "OGG"),
     "live WebM": lambda x: media(x, "webm", "libopus", piped=True),
     "M4A": lambda x: media(x, "ipod", "aac", 44_100),
@@ -74,6 +75,12 @@ def test_a_sound_track_that_starts_late_keeps_its_times():
 @pytest.mark.parametrize("size", [0, 0x7FFFFFFF, 0xFFFFFFFF])
 def test_placeholder_lengths_are_ignored(size):
     np.testing.assert_array_equal(decode(with_sizes(size)).samples, decode(CLEAN).samples)
+
+
+def test_a_wrong_riff_length_loses_no_audio():
+    content = bytearray(CLEAN)
+    content[4:8] = struct.pack("<I", len(content) // 2 + 1)
+    assert len(decode(bytes(content)).samples) == len(VOICE)
 
 
 def test_a_misleading_name_is_ignored(tmp_path):

@@ -177,6 +177,12 @@ def test_a_shortlist_finds_what_exhaustive_scoring_does(enrolled, unique, monkey
     assert shortlisted.speaker == exhaustive.speaker == "voice-a 1.0"
     assert llrs(shortlisted) == pytest.approx(llrs(exhaustive), abs=1e-3)
     assert shortlisted.unlisted_posterior != exhaustive.unlisted_posterior
+    # Speakers heard only by telephone are screened in that band, and a changed one as they now are.
+    enrolled.enroll(
+        "voice-b 1.0", wav(enrolment("voice-a"), 8000), gallery=unique, if_exists="replace"
+    )
+    enrolled.speakers.delete("voice-a 1.0", gallery=unique)
+    assert enrolled.identify(A, gallery=unique, top_k=1).speaker == "voice-b 1.0"
 
 
 def test_a_gallery_is_calibrated_on_other_recordings_than_its_own(enrolled, unique, tmp_path):

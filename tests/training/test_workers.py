@@ -84,6 +84,9 @@ def test_a_cluster_gives_the_same_ubm_as_one_thread_though_a_worker_dies(
         assert_same(train(workers, clips, by_vb), expected)
         assert_same(train(workers, clips, by_vb, kill_one), expected)
     assert processes[0].wait(5) < 0
+    monkeypatch.setattr(cluster, "__version__", "99")
+    with refused("cluster_version", "99"), open_workers(1, address):
+        pass
 
 
 def test_the_command_trains_the_same_model_on_a_cluster(speech, two_workers, tmp_path):

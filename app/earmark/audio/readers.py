@@ -5,7 +5,7 @@ import re
 import wave
 from collections.abc import Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
@@ -38,8 +38,8 @@ def read_blocks(file: BinaryIO) -> Iterator[Block]:
     magic = file.read(4)
     if not magic:
         raise UnusableAudioError("empty_audio", "The file is empty. Send a recording.")
-    if magic == b"RIFF" and (plain := _open_plain_wave(file)):
-        return _read_plain_wave(plain)
+    if magic == b"RIFF" and (header := _plain_wave_header(file)):
+        return _read_plain_wave(file, header.getnchannels(), header.getframerate())
     sound = _open_sound(file) if magic in _PCM_CONTAINERS else None
     return _read_media(file) if sound is None else _read_sound(sound)
 
@@ -56,7 +56,7 @@ def _damaged(reason: str) -> UnusableAudioError:
     )
 
 
-def _open_plain_wave(file: BinaryIO) -> wave.Wave_read | None:
+def _plain_wave_header(file: BinaryIO) -> wave.Wave_read | None:
     """A whole 16-bit WAV is the usual upload, and opens in a fifth of libsndfile's time."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
@@ -68,10 +68,10 @@ def _open_plain_wave(file: BinaryIO) -> wave.Wave_read | None:
     return plain if whole and plain.getsampwidth() == 2 else None
 
 
-def _read_plain_wave(plain: wave.Wave_read) -> Iterator[Block]:
-    width, rate_hz = plain.getnchannels(), plain.getframerate()
-    while content := plain.readframes(_block_size(width, rate_hz)):
-        yield Block(_to_float(np.frombuffer(content, np.int16).reshape(-1, width)), rate_hz)
+def _read_plain_wave(file: BinaryIO, width: int, rate_hz: int) -> Iterator[Block]:
+    """To the end of the file: `wave` would stop at the RIFF length, which is often wrong."""
+    while content := file.read(2 * width * _block_size(width, rate_hz)):
+        yield Block(_to_float(np.frombuffer(content, "<i2").reshape(-1, width)), rate_hz)
 
 
 def _block_size(n_channels: int, rate_hz: int) -> int:
@@ -112,8 +112,10 @@ def _read_media(file: BinaryIO) -> Iterator[Block]:
 
     file.seek(0)
     options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
+    # Tags are often not UTF-8. Python 3.11's newest PyAV must be told not to mind.
+    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        container = av.open(_Nameless(file), "r", options=options, metadata_errors="ignore")
+        container = av.open(_Nameless(file), "r", options=options, **lenient)
     except (av.FFmpegError, OSError) as error:
         # libsndfile takes some Ogg headers that FFmpeg will not.
         file.seek(0)
@@ -191,13 +193,13 @@ def _silence(n_samples: int, rate_hz: int, layout: "AudioLayout") -> "AudioFrame
 
 
 def _decoded(container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:
-    if stream.codec_context is None:
+    if (codec := stream.codec_context) is None:
         raise NotAudioError("not_audio", "The sound track's codec is unknown. Send another format.")
-    amr = stream.codec_context.name.startswith("amr")
+    amr = codec.name.startswith("amr")
     for packet in container.demux(stream):
         # Phones mark pauses with tiny AMR packets, which FFmpeg's decoder takes for errors.
         if amr and 0 < packet.size <= _AMR_PAUSE_BYTES:
-            yield _silence(stream.rate // 50, stream.rate, stream.layout)
+            yield _silence(codec.sample_rate // 50, codec.sample_rate, codec.layout)
         else:
             yield from packet.decode()
 

@@ -10,8 +10,8 @@ import numpy as np
 from earmark.evaluation.report import Report
 from earmark.evaluation.sounds import splits
 from earmark.metrics import confusion_matrix
+from earmark.progress import Progress
 from earmark.sounds.recipe import Method, Recipe
-from earmark.training.corpus import Progress
 from earmark.training.sounds.examples import Example
 from earmark.training.sounds.experts import fit_mixtures
 

@@ -7,9 +7,9 @@ from scipy.special import logit
 
 from earmark.errors import InvalidInputError
 from earmark.evaluation.trials import Trials
+from earmark.progress import Progress, no_progress
 from earmark.sounds.recipe import Recipe
 from earmark.training.augment import Rng
-from earmark.training.corpus import Progress, no_progress
 from earmark.training.sounds.classifier import train_classifier
 from earmark.training.sounds.examples import Example, source_folds
 

@@ -15,9 +15,10 @@ from earmark.features.spectrum import power_spectrogram
 from earmark.features.speech import detect_speech
 from earmark.mixtures.fitting import MixtureConfig, fit_em
 from earmark.mixtures.gaussian import GaussianMixture
+from earmark.progress import Progress
 from earmark.speakers.adaptation import speech_frames
 from earmark.speakers.iterated import fit_speaker
-from earmark.training.corpus import Corpus, Progress
+from earmark.training.corpus import Corpus
 
 _CEPSTRA = CepstraConfig(n_cepstra=13, delta_order=0)
 _ENROLMENT_FRAMES = {"long": 3000, "five words": 400}

@@ -11,9 +11,10 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.errors import InvalidInputError, UnusableAudioError
 from earmark.evaluation.trials import Trials
 from earmark.parallel import in_parallel, usable_cores
+from earmark.progress import Progress, no_progress
 from earmark.speakers.adaptation import METHODS
 from earmark.speakers.model import MIN_ENROLMENT_S, MIN_PROBE_S, SpeakerModel
-from earmark.training.corpus import Corpus, Progress, no_progress
+from earmark.training.corpus import Corpus
 
 _PROBES_PER_SESSION = 10
 _REFUSED_LLR = -10

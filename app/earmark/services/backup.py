@@ -11,7 +11,7 @@ from earmark.services.settings import Settings
 from earmark.services.store import DATABASE_FILE, Store, storage_error
 from earmark.storage import galleries, models, speakers, tables
 from earmark.storage.copying import copy_rows
-from earmark.storage.database import page
+from earmark.storage.database import rows_after
 
 
 def back_up(store: Store, folder: Path) -> None:
@@ -32,7 +32,7 @@ def restore(store: Store, folder: Path, *, replace: bool) -> None:
     """Replace everything in one transaction. The backup is only read, even if it is older."""
     with store.database.read() as connection:
         if not replace and (
-            speakers.count(connection) or page(connection, tables.classifiers.select(), 0, 1)
+            speakers.count(connection) or rows_after(connection, tables.classifiers.select(), 0, 1)
         ):
             raise ConflictError(
                 "store_not_empty",

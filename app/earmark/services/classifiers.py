@@ -11,16 +11,17 @@ from earmark.audio import Floats
 from earmark.audio.decode import Audio, Source, decode
 from earmark.audio.lossless import digest, to_flac
 from earmark.errors import ConflictError, NotFoundError, UnavailableError
+from earmark.progress import Progress, no_progress
 from earmark.services.fields import (
     BUILTIN_CLASSIFIER,
     MAX_ID,
     ClassifyFields,
     ExampleFields,
-    PageFields,
     check,
     check_name,
 )
-from earmark.services.jobs import JobKind, Jobs, Progress
+from earmark.services.jobs import JobKind, Jobs
+from earmark.services.paging import read_page
 from earmark.services.registry import Registry
 from earmark.services.results import (
     AddedExamples,
@@ -31,7 +32,6 @@ from earmark.services.results import (
     Job,
     Notice,
     Page,
-    next_cursor,
 )
 from earmark.services.store import Store
 from earmark.services.teaching import describe_classifier, run_training
@@ -40,7 +40,7 @@ from earmark.sounds.model import SoundModel
 from earmark.sounds.recipe import Recipe, require_two_classes
 from earmark.sounds.segments import require_clip
 from earmark.storage import classifiers, jobs, tables
-from earmark.storage.database import Record, delete_row, insert_row, page
+from earmark.storage.database import Record, delete_row, insert_row
 
 
 class Classifiers:
@@ -112,12 +112,11 @@ class Classifiers:
         return AddedExamples(name=name, counts=counts, examples=examples, warnings=warnings)
 
     def examples(self, name: str, **paging: Any) -> Page[Example]:
-        fields = check(PageFields, paging)
         with self._database.read() as connection:
             query = classifiers.examples_of(_require(connection, _own_name(name)).id)
-            rows = page(connection, query, int(fields.cursor or 0), fields.limit + 1)
-        items = [Example.model_validate(row) for row in rows[: fields.limit]]
-        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+            rows, cursor = read_page(connection, query, paging)
+        items = [Example.model_validate(row) for row in rows]
+        return Page(items=items, next_cursor=cursor)
 
     def delete_example(self, name: str, example_id: int) -> None:
         """The trained model keeps what it learnt, until the next training."""
@@ -135,7 +134,7 @@ class Classifiers:
         """Queue training for a running server. The previous version serves meanwhile."""
         return self._jobs.submit("train", *self._training_request(name, recipe))
 
-    def train(self, name: str, *, progress: Progress | None = None, **recipe: Any) -> Classifier:
+    def train(self, name: str, *, progress: Progress = no_progress, **recipe: Any) -> Classifier:
         """Train in this process, and wait."""
         self._jobs.run_here("train", *self._training_request(name, recipe), progress)
         return self.get(name)
@@ -151,14 +150,11 @@ class Classifiers:
 
     def list(self, **paging: Any) -> Page[Classifier]:
         """The first page also holds the built-in classifier."""
-        fields = check(PageFields, paging)
-        items = [] if fields.cursor else [self.get(BUILTIN_CLASSIFIER)]
+        items = [] if paging.get("cursor") else [self.get(BUILTIN_CLASSIFIER)]
         with self._database.read() as connection:
-            rows = page(
-                connection, tables.classifiers.select(), int(fields.cursor or 0), fields.limit + 1
-            )
-            items += [describe_classifier(connection, row) for row in rows[: fields.limit]]
-        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+            rows, cursor = read_page(connection, tables.classifiers.select(), paging)
+            items += [describe_classifier(connection, row) for row in rows]
+        return Page(items=items, next_cursor=cursor)
 
     def delete(self, name: str) -> None:
         """With its examples, jobs and model."""

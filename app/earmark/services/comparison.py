@@ -85,5 +85,5 @@ def _shortlist(
     model = utterance.model
     if not model.embedder or len(rows) <= size:
         return np.zeros(len(rows)), np.arange(len(rows))
-    llrs = model.screen(roster.table, utterance)[roster.slots[rows]]
+    llrs = model.screen(roster.table, roster.slots[rows], utterance)
     return llrs.astype(np.float64), np.argpartition(llrs, -size)[-size:]

@@ -5,11 +5,12 @@ from typing import Any
 from sqlalchemy import Connection
 
 from earmark.errors import NotFoundError
-from earmark.services.fields import DEFAULT_GALLERY, GalleryChanges, PageFields, check, check_name
-from earmark.services.results import Gallery, Page, next_cursor
+from earmark.services.fields import DEFAULT_GALLERY, GalleryChanges, check, check_name
+from earmark.services.paging import read_page
+from earmark.services.results import Gallery, Page
 from earmark.services.store import Store
 from earmark.storage import galleries, tables
-from earmark.storage.database import Record, delete_row, page, update_row
+from earmark.storage.database import Record, delete_row, rows_after, update_row
 
 
 class Galleries:
@@ -17,13 +18,10 @@ class Galleries:
         self._database = store.database
 
     def list(self, **paging: Any) -> Page[Gallery]:
-        fields = check(PageFields, paging)
         with self._database.read() as connection:
-            rows = page(
-                connection, galleries.described(), int(fields.cursor or 0), fields.limit + 1
-            )
-        items = [_describe(row) for row in rows[: fields.limit]]
-        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+            rows, cursor = read_page(connection, galleries.described(), paging)
+        items = [_describe(row) for row in rows]
+        return Page(items=items, next_cursor=cursor)
 
     def get(self, name: str) -> Gallery:
         with self._database.read() as connection:
@@ -56,7 +54,9 @@ def require_gallery(connection: Connection, name: str) -> Record:
 
 def _get(connection: Connection, name: str) -> Gallery:
     return _describe(
-        page(connection, galleries.described(), require_gallery(connection, name).id - 1, 1)[0]
+        rows_after(connection, galleries.described(), require_gallery(connection, name).id - 1, 1)[
+            0
+        ]
     )
 
 

@@ -18,7 +18,7 @@ from earmark.services.store import Store
 from earmark.speakers.model import MIN_PROBE_S, SpeakerModel
 from earmark.storage import speakers, tables
 from earmark.storage.database import update_row
-from earmark.training.corpus import no_progress, read_clips
+from earmark.training.corpus import read_clips
 
 _FEWEST_TRIALS = 10
 _IMPOSTORS_FOR_MARGIN = 1000
@@ -35,7 +35,7 @@ def calibrate_gallery(
         enrolled = speakers.digests_in(connection, home.id)
     model = rosters.registry.load(home.model_id, SpeakerModel)
     scores, labels = [], []
-    for clip, samples in read_clips(clips, no_progress, ""):
+    for clip, samples in read_clips(clips):
         if digest(samples) in enrolled:  # It would match itself, and teach overconfidence.
             logger.warning("Skipped %s: it is an enrolment recording.", clip.path)
             continue

@@ -10,14 +10,15 @@ from typing import Any
 from sqlalchemy import Connection
 
 from earmark.errors import EarmarkError, NotFoundError, UnavailableError
-from earmark.services.fields import MAX_ID, PageFields, check
-from earmark.services.results import Job, Page, next_cursor
+from earmark.progress import Progress, no_progress
+from earmark.services.fields import MAX_ID
+from earmark.services.paging import read_page
+from earmark.services.results import Job, Page
 from earmark.services.store import Store
 from earmark.storage import jobs, tables
-from earmark.storage.database import Record, delete_row, insert_row, page, update_row
+from earmark.storage.database import Record, delete_row, insert_row, update_row
 
 Json = dict[str, Any]
-Progress = Callable[[str, float], None]
 
 _MOST_ATTEMPTS = 3
 _BEAT_S = 0.5
@@ -37,7 +38,7 @@ class Run:
     job_id: int
     attempt: int
     request: Json
-    watcher: Progress | None = None
+    watcher: Progress = no_progress
     shutdown: threading.Event = field(default_factory=threading.Event)
     lost: threading.Event = field(default_factory=threading.Event)
     stage: str = ""
@@ -48,8 +49,7 @@ class Run:
         if self.lost.is_set() or self.shutdown.is_set():
             raise _StoppedError
         self.stage, self.share = stage, share
-        if self.watcher:
-            self.watcher(stage, share)
+        self.watcher(stage, share)
 
     def succeed(self, connection: Connection, result: Json) -> None:
         """Call this in the transaction that makes the work visible, so that both happen once."""
@@ -85,7 +85,7 @@ class Jobs:
         self.submitted.set()
         return job
 
-    def run_here(self, kind: str, request: Json, subject: str, watcher: Progress | None) -> Job:
+    def run_here(self, kind: str, request: Json, subject: str, watcher: Progress) -> Job:
         """Run it in this thread, and raise its error if it fails."""
         with self._database.write() as connection:
             row = self._insert(connection, kind, request, subject)
@@ -98,7 +98,7 @@ class Jobs:
             raise
         except _StoppedError:
             raise UnavailableError("cancelled", "The job was cancelled or superseded.") from None
-        if watcher and run.stage:
+        if run.stage:
             watcher(run.stage, 1)
         return self.get(row.id)
 
@@ -130,13 +130,10 @@ class Jobs:
             return self._describe(connection, _require(connection, job_id))
 
     def list(self, **paging: Any) -> Page[Job]:
-        fields = check(PageFields, paging)
         with self._database.read() as connection:
-            rows = page(
-                connection, jobs.without_results(), int(fields.cursor or 0), fields.limit + 1
-            )
-        items = [Job.model_validate(row) for row in rows[: fields.limit]]
-        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+            rows, cursor = read_page(connection, jobs.without_results(), paging)
+        items = [Job.model_validate(row) for row in rows]
+        return Page(items=items, next_cursor=cursor)
 
     def cancel(self, job_id: int) -> Job:
         """A job that has already finished stays as it is."""

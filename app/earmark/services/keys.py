@@ -9,7 +9,7 @@ from earmark.services.fields import Scope, check_name
 from earmark.services.results import Key, Page
 from earmark.services.store import Store
 from earmark.storage import tables
-from earmark.storage.database import delete_row, insert_row, page
+from earmark.storage.database import delete_row, insert_row, rows_after
 
 
 class KeyRing:
@@ -35,7 +35,7 @@ class Keys:
         """Returns the key, which cannot be shown again."""
         name, key = check_name(name), f"em_{secrets.token_urlsafe(24)}"
         with self._database.write() as connection:
-            for row in page(connection, tables.keys.select().filter_by(name=name), 0, None):
+            for row in rows_after(connection, tables.keys.select().filter_by(name=name)):
                 if not replace:
                     raise ConflictError("key_exists", f"There is already a key named {name!r}.")
                 delete_row(connection, tables.keys, row.id)
@@ -44,12 +44,12 @@ class Keys:
 
     def list(self) -> Page[Key]:
         with self._database.read() as connection:
-            rows = page(connection, tables.keys.select(), 0, None)
+            rows = rows_after(connection, tables.keys.select())
         return Page(items=[Key.model_validate(row) for row in rows])
 
     def revoke(self, name: str) -> None:
         with self._database.write() as connection:
-            rows = page(connection, tables.keys.select().filter_by(name=check_name(name)), 0, None)
+            rows = rows_after(connection, tables.keys.select().filter_by(name=check_name(name)))
             if not rows:
                 raise NotFoundError("unknown_key", f"There is no key named {name!r}.")
             delete_row(connection, tables.keys, rows[0].id)

@@ -8,7 +8,8 @@ from earmark.bundles import archive
 from earmark.bundles.blobs import to_blob
 from earmark.errors import ConflictError, InvalidInputError
 from earmark.parallel import in_parallel
-from earmark.services.jobs import JobKind, Jobs, Progress, Run
+from earmark.progress import Progress, no_progress
+from earmark.services.jobs import JobKind, Jobs, Run
 from earmark.services.registry import Registry
 from earmark.services.results import Job, Model, Page
 from earmark.services.speakers import build_voiceprint
@@ -40,7 +41,7 @@ class Models:
             model_id = self._registry.add(connection, content)
         return self._registry.get(model_id)
 
-    def use(self, model: str, *, progress: Progress | None = None) -> Model:
+    def use(self, model: str, *, progress: Progress = no_progress) -> Model:
         """Switch to a model, given its id or name. To roll back, use the earlier one."""
         chosen = self._registry.get(model)
         self._jobs.run_here("switch", {"model_id": chosen.id}, f"{chosen.kind} model", progress)

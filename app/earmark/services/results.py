@@ -1,6 +1,5 @@
 """What the services return. HTTP sends these as JSON."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
@@ -27,11 +26,6 @@ class Notice(Result):
 class Page(Result, Generic[Item]):
     items: list[Item]
     next_cursor: str | None = None
-
-
-def next_cursor(rows: Sequence[Any], limit: int) -> str | None:
-    """`rows` was fetched with one more than `limit`, to see whether another page follows."""
-    return str(rows[limit - 1].id) if len(rows) > limit else None
 
 
 class Recording(Result):

@@ -8,14 +8,15 @@ from sqlalchemy import Connection
 
 from earmark.bundles.blobs import from_blob, to_blob
 from earmark.errors import ConflictError, NotFoundError
-from earmark.services.fields import DEFAULT_GALLERY, PageFields, SpeakerChanges, check, check_name
+from earmark.services.fields import DEFAULT_GALLERY, SpeakerChanges, check, check_name
 from earmark.services.galleries import require_gallery
+from earmark.services.paging import read_page
 from earmark.services.registry import Registry
-from earmark.services.results import Page, Recording, Speaker, SpeakerExport, next_cursor
+from earmark.services.results import Page, Recording, Speaker, SpeakerExport
 from earmark.services.store import Store
 from earmark.speakers.model import SpeakerModel
 from earmark.storage import galleries, speakers, tables
-from earmark.storage.database import Record, delete_row, page, update_row
+from earmark.storage.database import Record, delete_row, update_row
 
 ADVISED_SPEECH_S = 20
 
@@ -25,14 +26,11 @@ class Speakers:
         self._database, self._registry = store.database, registry
 
     def list(self, *, gallery: str = DEFAULT_GALLERY, **paging: Any) -> Page[Speaker]:
-        fields = check(PageFields, paging)
         with self._database.read() as connection:
             home = require_gallery(connection, check_name(gallery))
-            rows = page(
-                connection, speakers.in_gallery(home.id), int(fields.cursor or 0), fields.limit + 1
-            )
-            items = describe_speakers(connection, home, rows[: fields.limit])
-        return Page(items=items, next_cursor=next_cursor(rows, fields.limit))
+            rows, cursor = read_page(connection, speakers.in_gallery(home.id), paging)
+            items = describe_speakers(connection, home, rows)
+        return Page(items=items, next_cursor=cursor)
 
     def get(self, speaker: str, *, gallery: str = DEFAULT_GALLERY) -> Speaker:
         with self._database.read() as connection:

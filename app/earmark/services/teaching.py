@@ -13,7 +13,7 @@ from earmark.services.registry import Registry
 from earmark.services.results import Classifier, Notice
 from earmark.sounds.recipe import Recipe
 from earmark.storage import classifiers, tables
-from earmark.storage.database import Record, page, update_row
+from earmark.storage.database import Record, rows_after, update_row
 
 _POOR_ACCURACY = 0.6
 _READING_SHARE = 0.6  # Of the job's time.
@@ -26,7 +26,7 @@ def run_training(registry: Registry, run: Run) -> None:
 
     owner, recipe = run.request["classifier_id"], Recipe(**run.request["recipe"])
     with run.store.database.read() as connection:
-        rows = page(connection, classifiers.examples_of(owner), 0, None)
+        rows = rows_after(connection, classifiers.examples_of(owner))
 
     def prepare(row: Record) -> Example | None:
         with run.store.database.read() as connection:
@@ -68,7 +68,7 @@ def describe_classifier(connection: Connection, row: Record) -> Classifier:
     counts, report = classifiers.label_counts(connection, row.id), row.report or {}
     warnings = []
     if report:
-        newer = page(connection, classifiers.examples_of(row.id), report["last_example"], 1)
+        newer = rows_after(connection, classifiers.examples_of(row.id), report["last_example"], 1)
         if newer or counts != report["counts"]:
             detail = "Examples have changed since training. Train again to use them."
             warnings.append(Notice(code="out_of_date", detail=detail))

@@ -16,9 +16,10 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.audio.decode import Source, decode, decode_blocks, downmix, no_audio, open_source
 from earmark.errors import NotFoundError, TooLargeError, UnavailableError
 from earmark.parallel import in_parallel
+from earmark.progress import Progress, no_progress
 from earmark.services.classifiers import Classifiers
 from earmark.services.fields import TimelineFields, check
-from earmark.services.jobs import JobKind, Jobs, Json, Progress, Run
+from earmark.services.jobs import JobKind, Jobs, Json, Run
 from earmark.services.recognition import Recognition
 from earmark.services.results import Job, Timeline
 from earmark.services.store import Store, storage_error
@@ -40,7 +41,7 @@ class Timelines:
         self._recognition, self._classifiers = recognition, classifiers
         queue.kinds["timeline"] = JobKind(self._run, _with_names, self._release)
 
-    def build(self, audio: Source, *, progress: Progress | None = None, **options: Any) -> Timeline:
+    def build(self, audio: Source, *, progress: Progress = no_progress, **options: Any) -> Timeline:
         """Who spoke when, and what sound is on when.
 
         Options: `gallery`, `among`, `classifier`, `min_segment_seconds`, `false_accept_rate`,
@@ -48,7 +49,7 @@ class Timelines:
         """
         fields = self._check(options)
         with open_source(audio) as file:
-            result = self._build(file, fields, progress or (lambda stage, share: None))
+            result = self._build(file, fields, progress)
         with self._store.database.read() as connection:
             return _with_names(connection, result)
 

@@ -6,6 +6,7 @@ means that there is nothing in that band.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -149,20 +150,23 @@ class SpeakerModel:
             wide = self.scorers["wide"].enrol(wide_takes, method)
         return np.stack([wide[0], narrow[0]]), _halved(np.stack([wide[1], narrow[1]]))
 
-    def screen(self, summaries: Floats, probe: Utterance) -> Floats:
-        """Each speaker's llr by the embedding alone. `summaries` is (n_bands, n_speakers, n)."""
-        llrs = np.empty(summaries.shape[1], np.float32)
-        for index, band, rows in _shared_bands(summaries, probe):
+    def screen(self, summaries: Floats, slots: np.ndarray, probe: Utterance) -> Floats:
+        """The llrs of `summaries[:, slots]` by the embedding alone."""
+        llrs = np.empty(len(slots), np.float32)
+        for index, band, rows in _shared_bands(summaries[0, slots, SECONDS], probe):
+            screen, table = (
+                partial(self.scorers[band].screen, probe=probe.in_band(band)),
+                summaries[index],
+            )
             # Picking rows copies them, which pays only if they are few.
-            if len(rows) < len(llrs) / 4:
-                llrs[rows] = self.scorers[band].screen(summaries[index, rows], probe.in_band(band))
-            else:
-                llrs[rows] = self.scorers[band].screen(summaries[index], probe.in_band(band))[rows]
+            few = len(rows) < len(table) / 4
+            llrs[rows] = screen(table[slots[rows]]) if few else screen(table)[slots[rows]]
         return llrs
 
     def score(self, summaries: Floats, mixtures: Sequence[np.ndarray], probe: Utterance) -> Scores:
+        """`summaries` is (n_bands, n_speakers, n_values)."""
         scores = np.empty((len(Scores._fields), len(mixtures)))
-        for index, band, all_rows in _shared_bands(summaries, probe):
+        for index, band, all_rows in _shared_bands(summaries[0, :, SECONDS], probe):
             scorer, evidence = self.scorers[band], probe.in_band(band)
             for rows in chunks(all_rows, _SCORED_AT_ONCE):
                 stacked = _widened([mixtures[row][index] for row in rows]).transpose(1, 0, 2)
@@ -175,9 +179,9 @@ class SpeakerModel:
         return float(self.score(summary[:, None], [mixtures], probe).llrs[0])
 
 
-def _shared_bands(summaries: Floats, probe: Utterance) -> Iterator[tuple[int, Band, np.ndarray]]:
+def _shared_bands(wide_seconds: Floats, probe: Utterance) -> Iterator[tuple[int, Band, np.ndarray]]:
     """The speakers for whom each band is the widest that they and the probe both have."""
-    wide = (summaries[0, :, SECONDS] > 0) & (probe.band == "wide")
+    wide = (wide_seconds > 0) & (probe.band == "wide")
     for index, (band, chosen) in enumerate(zip(BANDS, (wide, ~wide), strict=True)):
         if len(rows := np.flatnonzero(chosen)):
             yield index, band, rows

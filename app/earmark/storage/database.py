@@ -170,7 +170,9 @@ def delete_row(connection: Connection, table: Table, row_id: int | str) -> None:
     connection.execute(table.delete().where(table.c.id == row_id))
 
 
-def page(connection: Connection, query: Select[Any], after: int, limit: int | None) -> list[Record]:
+def rows_after(
+    connection: Connection, query: Select[Any], after: int = 0, limit: int | None = None
+) -> list[Record]:
     """Rows in the order of their `id`."""
     key = query.selected_columns.id
     return list(connection.execute(query.where(key > after).order_by(key).limit(limit)))

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib import metadata
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from distributed import Client, KilledWorker
 
+from earmark import __version__
 from earmark.errors import UnavailableError
 
 T = TypeVar("T")
@@ -72,9 +74,22 @@ def connect(address: str) -> Iterator[Cluster]:
             raise UnavailableError(
                 "no_workers", "The scheduler has no workers. Start one."
             ) from error
+        _require_this_version(client)
         client.forward_logging("earmark")  # So that skipped files are reported here.
         try:
             yield Cluster(client)
         except KilledWorker as error:
             detail = "The workers keep dying at one task. Give them more memory."
             raise UnavailableError("workers_died", detail) from error
+
+
+def _require_this_version(client: Any) -> None:
+    """Otherwise the first task fails with an error about unpickling."""
+    try:
+        found = client.run(metadata.version, "earmark").values()
+        versions = {*found, client.run_on_scheduler(metadata.version, "earmark")}
+    except ImportError:
+        versions = set()
+    if versions != {__version__}:
+        detail = f"Install Earmark {__version__} on the scheduler and on every worker."
+        raise UnavailableError("cluster_version", detail)

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +14,7 @@ from earmark.audio.decode import Selection, decode
 from earmark.audio.folders import audio_files
 from earmark.audio.sheets import Clip
 from earmark.errors import EarmarkError
-
-Progress = Callable[[str, float], None]
-"""Told the current stage, and the share of it that is done."""
+from earmark.progress import Progress, no_progress
 
 Corpus = dict[str, list[Floats]]
 """Each speaker's sessions."""
@@ -30,12 +28,8 @@ _LONGEST_NOISE_S, _MOST_NOISES, _MOST_NOISE_S = 120, 700, 4 * 3600
 logger = logging.getLogger(__name__)
 
 
-def no_progress(stage: str, share: float) -> None:
-    pass
-
-
 def read_clips(
-    clips: Sequence[Clip], progress: Progress, stage: str
+    clips: Sequence[Clip], progress: Progress = no_progress, stage: str = ""
 ) -> Iterator[tuple[Clip, Floats]]:
     """A bad file is reported and left out."""
     for done, clip in enumerate(clips, 1):

@@ -21,8 +21,9 @@ from earmark.features.spectrum import (
     HOP_SAMPLES,
     power_spectrogram,
 )
+from earmark.progress import Progress, no_progress
 from earmark.training.augment import Rng, Scenery, crop, mix, pick, recolour, telephone
-from earmark.training.corpus import Corpus, Progress, no_progress
+from earmark.training.corpus import Corpus
 from earmark.training.network import EMBEDDING_SIZE, Network
 
 # A voice played at another speed is another voice, which multiplies the speakers.

@@ -12,10 +12,10 @@ from scipy.special import log_softmax, logit
 from earmark.audio import Floats
 from earmark.errors import InvalidInputError
 from earmark.metrics import confusion_matrix
+from earmark.progress import Progress, no_progress
 from earmark.sounds.model import Experts, Novelty, SoundModel
 from earmark.sounds.recipe import Recipe, require_two_classes
 from earmark.training.augment import Rng
-from earmark.training.corpus import Progress, no_progress
 from earmark.training.sounds.examples import Example, source_folds
 from earmark.training.sounds.experts import fit_experts
 

@@ -11,9 +11,10 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.audio.sheets import Clip
 from earmark.features.texture import Description, describe
 from earmark.parallel import in_parallel, usable_cores
+from earmark.progress import Progress
 from earmark.sounds.segments import sounding_segments
 from earmark.training.augment import Rng, Scenery, equalise
-from earmark.training.corpus import Progress, read_clips
+from earmark.training.corpus import read_clips
 
 _ALTERED_SEGMENTS = 6
 _EXCERPT_SHARES = (0.25, 0.6)

@@ -14,19 +14,12 @@ from earmark.embedding.network import Embedder
 from earmark.errors import InvalidInputError
 from earmark.features.band import BANDS
 from earmark.metrics import Detection
+from earmark.progress import Progress, no_progress
 from earmark.speakers.adaptation import METHODS, Adapter, Prior
 from earmark.speakers.model import SpeakerModel
 from earmark.speakers.scorer import Scorer
 from earmark.training.augment import Rng, Scenery
-from earmark.training.corpus import (
-    Catalogue,
-    Progress,
-    catalogue,
-    held_out_names,
-    no_progress,
-    read_noises,
-    shortened,
-)
+from earmark.training.corpus import Catalogue, catalogue, held_out_names, read_noises, shortened
 from earmark.training.speakers import background
 from earmark.training.speakers.fusion import run_trials
 from earmark.training.speakers.takes import Plan, Studio

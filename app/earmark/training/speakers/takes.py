@@ -15,7 +15,7 @@ from earmark.features.band import Band
 from earmark.speakers.adaptation import Adapter
 from earmark.speakers.model import MIN_PROBE_S, Speech
 from earmark.training.augment import Rng, Scenery, bursts, crop, equalise, telephone
-from earmark.training.corpus import Catalogue, no_progress, read_clips
+from earmark.training.corpus import Catalogue, read_clips
 from earmark.training.workers import Handle, Workers
 
 _SPEAKERS_IN_A_TASK = 12
@@ -97,9 +97,7 @@ class Studio:
         speakers, rng = task[0], np.random.default_rng(task[1])
         takes: list[list[Take]] = [[] for _ in plans]
         for speaker, sessions in speakers:
-            heard = [
-                np.concatenate([s for _, s in read_clips(c, no_progress, "")]) for c in sessions
-            ]
+            heard = [np.concatenate([s for _, s in read_clips(c)]) for c in sessions]
             for found, plan in zip(takes, plans, strict=True):
                 found += self._takes(speaker, heard, plan, scenery, rng)
         return takes

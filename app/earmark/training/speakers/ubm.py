@@ -25,9 +25,10 @@ from earmark.mixtures.fitting import (
 from earmark.mixtures.gaussian import GaussianMixture
 from earmark.mixtures.pruned import accumulate_pruned
 from earmark.mixtures.statistics import Density, Statistics
+from earmark.progress import Progress, no_progress
 from earmark.speakers.adaptation import speech_frames
 from earmark.training.augment import Rng, Scenery
-from earmark.training.corpus import Progress, no_progress, read_clips
+from earmark.training.corpus import read_clips
 from earmark.training.speakers.takes import transmitted
 from earmark.training.workers import Handle, Workers
 
@@ -125,7 +126,7 @@ def _read_shard(
         band: [np.empty((0, CEPSTRA[band].n_features), "f")] for band in BANDS
     }
     seconds = {}
-    for clip, samples in read_clips(clips, no_progress, ""):
+    for clip, samples in read_clips(clips):
         seconds[clip] = len(samples) / SAMPLE_RATE_HZ
         if clip.label in left_out:
             continue
