@@ -77,7 +77,7 @@ def one_gallery_of_a_million(service, probes):
     screen_s = median_s(
         lambda utterance: model.screen(roster.table, roster.slots, utterance), heard
     )
-    change_s = median_s(lambda key: roster.updated(2, {key}, []), range(3))
+    change_s = median_s(lambda key: roster.updated(2, {key}, []).rows_by_name, range(3))
     print(f"  {1000 * screen_s:.0f} ms to screen, {1000 * change_s:.0f} ms to follow a change")
 
 
