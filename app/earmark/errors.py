@@ -40,4 +40,6 @@ class UnavailableError(EarmarkError):
 
 
 def missing_extra(need: str, extra: str) -> InvalidInputError:
-    return InvalidInputError("missing_extra", f"{need}. In a clone, run: pip install '.[{extra}]'")
+    return InvalidInputError(
+        "missing_extra", f"{need}. In a clone, run: pip install -e '.[{extra}]'"
+    )

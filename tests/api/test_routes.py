@@ -187,3 +187,11 @@ def test_requests_are_logged_and_counted(server):
     assert json.loads(line)["route"] == "/speakers/{speaker}"
     assert 'route="/speakers/{speaker}",status="200"' in server.http.get("/metrics").text
     assert "voice-a" not in server.log
+
+
+def test_the_log_holds_only_json(server):
+    for path in ("/jobs", "/jobs/0", "/jobs/0/result?format=vtt", "/speakers", "/speakers/x"):
+        server.http.get(path)
+    greeting, *lines = server.log.splitlines()
+    assert greeting.startswith("Earmark is starting")
+    assert all(line.startswith('{"time": ') for line in lines), server.log

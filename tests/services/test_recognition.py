@@ -195,6 +195,8 @@ def test_a_gallery_is_calibrated_on_other_recordings_than_its_own(enrolled, uniq
         before * fit.scale + fit.shift
     )
     assert enrolled.galleries.get(unique).calibration == fit
+    assert enrolled.galleries.forget_calibration(unique).calibration is None
+    assert enrolled.verify("voice-a-1", A, gallery=unique).llr == pytest.approx(before)
     for path in tmp_path.glob("voices/*/1.wav"):
         path.unlink()
     with refused("too_few_recordings"):

@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 import tracemalloc
@@ -105,11 +106,16 @@ def test_the_command_trains_the_same_model_on_a_cluster(speech, two_workers, tmp
         np.testing.assert_allclose(there.calibrations["vb"], here.calibrations["vb"], atol=1e-2)
 
 
-def test_a_missing_scheduler_is_named(monkeypatch):
+@pytest.mark.parametrize(
+    "address",
+    ["tcp://127.0.0.1:{free}", "127.0.0.1:{mute}", "tcp://127.0.0.1", "tpc://127.0.0.1:{free}"],
+)
+def test_a_missing_scheduler_is_named(monkeypatch, address):
     monkeypatch.setattr(cluster, "_CONNECT_S", 0.2)
-    address = f"tcp://127.0.0.1:{free_port()}"
-    with refused("no_scheduler", address), open_workers(1, address):
-        pass
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address = address.format(free=free_port(), mute=mute.getsockname()[1])
+        with refused("no_scheduler", address), open_workers(1, address):
+            pass
 
 
 def test_memory_does_not_grow_with_the_corpus(speech, monkeypatch):

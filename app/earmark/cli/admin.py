@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Option
 
 from earmark.cli import options as o
-from earmark.cli.output import print_items, progress_bars
+from earmark.cli.output import complain, print_items, progress_bars
 
 app = o.group("")
 models = o.listing_group(app, "models", "List models, or add one and switch to it.")
@@ -109,3 +109,5 @@ def revoke(name: str, store: o.Store = None) -> None:
     """Running servers stop taking the key within a second."""
     with o.open_store(store) as earmark:
         earmark.keys.revoke(name)
+        if not earmark.keys.ring():
+            complain("No key is left, so a server on loopback now serves any local program.")

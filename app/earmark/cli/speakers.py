@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import BadParameter, Context, Option
 
 from earmark.cli import options as o
-from earmark.cli.output import all_pages, print_items, print_json
+from earmark.cli.output import all_pages, complain, print_items, print_json
 
 app = o.group("")
 speakers = o.listing_group(app, "speakers", "List enrolled speakers, or manage one.")
@@ -93,6 +93,13 @@ def update_gallery(name: str, false_accept_rate: o.Rate = None, store: o.Store =
         print_json(earmark.galleries.update(name, false_accept_rate=false_accept_rate))
 
 
+@galleries.command()
+def forget_calibration(name: str, store: o.Store = None) -> None:
+    """Undo `earmark calibrate`."""
+    with o.open_store(store) as earmark:
+        print_json(earmark.galleries.forget_calibration(name))
+
+
 @galleries.command("delete")
 def delete_gallery(name: str, store: o.Store = None) -> None:
     """Erase a gallery and all its speakers."""
@@ -111,3 +118,4 @@ def calibrate(
     with o.open_store(store) as earmark:
         fit = earmark.calibrate(*paths, gallery=gallery)
     print_items([fit], ["scale", "shift", "margin"], as_json)
+    complain(f"Saved for the gallery {gallery!r}.")

@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from earmark.cli import options as o
-from earmark.cli.output import progress_bars
+from earmark.cli.output import complain, progress_bars
 from earmark.errors import missing_extra
 
 app = o.group("Train models on folders of audio.")
+
+_FEW_SPEAKERS = 200
 
 Noises = Annotated[
     list[Path] | None,
@@ -104,6 +106,10 @@ def speakers(
             np.random.default_rng(seed),
             progress,
         )
+    eer = facts["calibration_trials"][model.method]["eer"]
+    print(f"Equal error rate: {eer:.1%}, on {facts['calibration_speakers']} held-out speakers.")
+    if facts["speakers"] < _FEW_SPEAKERS:
+        complain("warning: With so few speakers, the built-in model will almost surely do better.")
     _write(out, "speakers", model, facts, credits)
 
 

@@ -37,6 +37,13 @@ class Galleries:
             update_row(connection, tables.galleries, require_gallery(connection, name).id, **values)
             return _get(connection, name)
 
+    def forget_calibration(self, name: str) -> Gallery:
+        """Go back to every model's own probabilities."""
+        with self._database.write() as connection:
+            gallery = require_gallery(connection, check_name(name))
+            update_row(connection, tables.galleries, gallery.id, calibrations={})
+            return _get(connection, gallery.name)
+
     def delete(self, name: str) -> None:
         """With all its speakers. The default gallery comes back empty."""
         with self._database.write() as connection:

@@ -52,9 +52,10 @@ def calibrate_gallery(
     if min(is_target.sum(), (~is_target).sum()) < _FEWEST_TRIALS:
         raise InvalidInputError(
             "too_few_recordings",
-            f"There are {is_target.sum()} same-speaker and {(~is_target).sum()} different-speaker "
-            f"comparisons; {_FEWEST_TRIALS} of each are needed. Name folders after enrolled "
-            "speakers, and use recordings from other days than the enrolment.",
+            f"The gallery {gallery!r} gives {is_target.sum()} same-speaker and "
+            f"{(~is_target).sum()} different-speaker comparisons; {_FEWEST_TRIALS} of each are "
+            "needed. Name folders after its speakers, and use recordings from other days than "
+            "the enrolment.",
         )
     features = np.column_stack([llrs, np.ones_like(llrs)])
     ridge = _PRIOR_WORTH / is_target.sum()

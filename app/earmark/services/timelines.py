@@ -29,6 +29,7 @@ from earmark.storage import jobs, speakers
 
 Span = tuple[float, float, Any, float]
 
+_STAGE = "Building the timeline"
 _PART_S = 180
 _ORPHAN_AFTER_S = 120
 
@@ -148,9 +149,10 @@ class Timelines:
         tasks = ((part, key) for part in parts for key in tracks)
         for key, spans, offset_s in in_parallel(analyse, tasks, settings.job_threads):
             _extend(segments[key], key, spans, offset_s)
-            progress("Building the timeline", min(1, file.tell() / size))
+            progress(_STAGE, min(1, file.tell() / size))
         if not segments["label"]:
             raise no_audio(fields.selection)
+        progress(_STAGE, 1)
         return {
             "duration_seconds": round(segments["label"][-1]["end"] - fields.start, 3),
             "speakers": segments["speaker"],

@@ -1,5 +1,7 @@
 """`Workers` on a Dask cluster, which recomputes whatever a lost worker held."""
 
+import asyncio
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,14 +12,17 @@ from importlib import metadata
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security
+from distributed.comm.core import connect as open_connection
 
 from earmark import __version__
 from earmark.errors import UnavailableError
 
 T = TypeVar("T")
 
-_CONNECT_S, _WORKER_WAIT_S = 10, 60
+_CONNECT_S = 10
+
+logger = logging.getLogger(__name__)
 
 _made: dict[str, object] = {}  # On a worker: the latest shared value.
 _making = threading.Lock()
@@ -62,18 +67,17 @@ def _call(work: Callable[..., T], shared: tuple[_Shared, ...], item: object) -> 
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
     try:
-        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+        asyncio.run(_greet(address))
     except (OSError, ValueError) as error:
-        raise UnavailableError(
-            "no_scheduler", f"No Dask scheduler answers at {address}."
-        ) from error
-    with client:
-        try:
-            client.wait_for_workers(1, _WORKER_WAIT_S)
-        except TimeoutError as error:
-            raise UnavailableError(
-                "no_workers", "The scheduler has no workers. Start one."
-            ) from error
+        detail = (
+            f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` "
+            "prints, such as tcp://127.0.0.1:8786."
+        )
+        raise UnavailableError("no_scheduler", detail) from error
+    with Client(address, set_as_default=False) as client:
+        if not client.nthreads():
+            logger.warning("Waiting for a Dask worker.")
+            client.wait_for_workers(1)
         _require_this_version(client)
         client.forward_logging("earmark")  # So that skipped files are reported here.
         try:
@@ -81,6 +85,13 @@ def connect(address: str) -> Iterator[Cluster]:
         except KilledWorker as error:
             detail = "The workers keep dying at one task. Give them more memory."
             raise UnavailableError("workers_died", detail) from error
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on another service's port, and is noisy about a bad address."""
+    options = Security().get_connection_args("client")
+    connection = await asyncio.wait_for(open_connection(address, **options), _CONNECT_S)
+    await connection.close()
 
 
 def _require_this_version(client: Any) -> None:

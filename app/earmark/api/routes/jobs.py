@@ -1,20 +1,14 @@
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from earmark.api.inputs import audio_request, read_audio, service
-from earmark.api.routes.parameters import NoQuery, Paged
+from earmark.api.routes.parameters import InFormat, NoQuery, Paged
 from earmark.errors import ConflictError, InvalidInputError
-from earmark.services.exports import MEDIA_TYPES, Format, export_timeline
-from earmark.services.fields import Fields, TimelineFields
+from earmark.services.exports import MEDIA_TYPES, export_timeline
+from earmark.services.fields import TimelineFields
 from earmark.services.results import Job, Page, Timeline
 
 router = APIRouter(tags=["Timelines and jobs"])
-
-
-class ResultFields(Fields):
-    format: Format = "json"
 
 
 @router.post("/timeline", status_code=202, openapi_extra=audio_request(TimelineFields))
@@ -49,7 +43,7 @@ def cancel_job(request: Request, id: int, _: NoQuery) -> Job:
 @router.get(
     "/jobs/{id}/result", responses={200: {"content": {t: {} for t in MEDIA_TYPES.values()}}}
 )
-def get_result(request: Request, id: int, query: Annotated[ResultFields, Query()]) -> Response:
+def get_result(request: Request, id: int, query: InFormat) -> Response:
     """A timeline can be had in every format, other results as JSON."""
     job = service(request).jobs.get(id)
     if job.result is None:

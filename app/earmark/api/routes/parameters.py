@@ -3,15 +3,35 @@
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import ConfigDict
 
+from earmark.services.exports import Format
 from earmark.services.fields import Fields, GalleryFields, PageFields
 
 
-class _GalleryPageFields(GalleryFields, PageFields):
+class _Query(Fields):
+    # Built later, outside FastAPI's set-up, these would print warnings into the log.
+    model_config = ConfigDict(defer_build=False)
+
+
+class _GalleryQuery(GalleryFields, _Query):
     pass
 
 
-NoQuery = Annotated[Fields, Query()]
-InGallery = Annotated[GalleryFields, Query()]
-Paged = Annotated[PageFields, Query()]
-PagedInGallery = Annotated[_GalleryPageFields, Query()]
+class _PageQuery(PageFields, _Query):
+    pass
+
+
+class _GalleryPageQuery(GalleryFields, PageFields, _Query):
+    pass
+
+
+class _FormatQuery(_Query):
+    format: Format = "json"
+
+
+NoQuery = Annotated[_Query, Query()]
+InGallery = Annotated[_GalleryQuery, Query()]
+Paged = Annotated[_PageQuery, Query()]
+PagedInGallery = Annotated[_GalleryPageQuery, Query()]
+InFormat = Annotated[_FormatQuery, Query()]
