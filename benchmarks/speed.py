@@ -143,7 +143,9 @@ def main(data, folder):
             chunk.T @ (chunk @ coefficients)
 
     np.savez(folder / "mixture.npz", w=point.weights, means=point.means, variances=point.variances)
-    race("EM pass", partial(median_s, em_pass, [frames]), "scikit-learn EM", "Kaldi EM")
+    # Apart, since scikit-learn was several times slower when it took turns with Kaldi.
+    for peer in ("scikit-learn EM", "Kaldi EM"):
+        race("EM pass", partial(median_s, em_pass, [frames]), peer)
     race("VB pass", partial(median_s, vb_pass, [frames]), "scikit-learn VB", "scikit-learn EM")
     coefficients = point.density.astype(np.float32).coefficients
     print(
