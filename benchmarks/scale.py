@@ -19,10 +19,10 @@ import soxr
 from tests.servers import Server
 from threadpoolctl import threadpool_limits
 
-from benchmarks.audio import RATE, cut, percent, unheard_speakers, wav
+from benchmarks.audio import RATE, cut, unheard_speakers, wav
 from benchmarks.timing import FORM_TYPE, form, median_s, memory_mb, poster, run_python
 from earmark import Earmark
-from earmark.audio.decode import Audio, Selection, decode
+from earmark.audio.decode import Selection, decode
 from earmark.audio.folders import labelled_clips
 from earmark.errors import UnusableAudioError
 from earmark.services.recognition import IDENTIFY_RATE
@@ -78,19 +78,21 @@ def agreement(service, speakers, rng):
     ]
     probes += [telephone(samples, rng) for samples in probes[1::4]]
 
-    def decide(samples, n_best):
-        found = service._recognition.compare(Audio(samples), "crowd", [], n_best)[2]
-        best = found.ranking[0]
-        return best if found.llrs[best] >= found.threshold(None, IDENTIFY_RATE) else -1, best
-
-    def both(samples):
+    def decisions(samples):
+        """With default settings and with `closed_set`: by the shortlist, then exhaustively."""
+        audio = wav(samples)
         with suppress(UnusableAudioError):
-            return decide(samples, 5), decide(samples, CROWD)
+            short = [service.identify(audio, gallery="crowd", closed_set=c) for c in (False, True)]
+            full = service._recognition.compare(decode(audio), "crowd", [], CROWD)[2]
+            best = full.ranking[0]
+            name = full.members[best].name
+            named = full.llrs[best] >= full.threshold(None, IDENTIFY_RATE)
+            return short[0].speaker == (name if named else None), short[1].speaker == name, named
 
     with ThreadPoolExecutor(2) as pool:
-        short, full = np.array([pair for pair in pool.map(both, probes) if pair]).transpose(1, 2, 0)
-    print(f"Shortlist and exhaustive scoring decide alike: {percent(short[0] == full[0])}", end=" ")
-    print(f"({np.sum(full[0] >= 0)} named); the same closest: {percent(short[1] == full[1])}")
+        alike, closed_alike, named = np.array(list(filter(None, pool.map(decisions, probes)))).T
+    print(f"Of {len(alike)} probes, {named.sum()} are named. The shortlist decides otherwise on")
+    print(f"  {np.sum(~alike)}, and with closed_set on {np.sum(~closed_alike)}")
 
 
 def on_cores(count):

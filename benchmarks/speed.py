@@ -28,7 +28,7 @@ from earmark.mixtures.statistics import accumulate, chunks, expand
 
 PEERS, KALDI = Path(".venv/peers"), Path(".venv/kaldi")
 PACKAGES = "torch==2.13.0 librosa scikit-learn webrtcvad-wheels matplotlib tqdm eyed3 pydub"
-ROUNDS = 5
+ROUNDS = 12
 
 
 def peers_python():
@@ -52,7 +52,7 @@ def write_inputs(data, folder):
     speakers = list(unheard_speakers(data).values())[:25]
     groups = {
         "enrolments": [cut(sessions[0], 0, 20) for sessions in speakers],
-        "probes": [cut(sessions[1], 4 * k, 4) for sessions in speakers for k in range(6)],
+        "probes": [cut(sessions[1], 4 * k, 4) for sessions in speakers for k in range(3)],
         "sounds": read_folder(data / "sounds")[::8],
     }
     for name, clips in groups.items():
@@ -92,6 +92,11 @@ def main(data, folder):
     def over_http(route, name):
         return lambda: median_s(poster(server, route), audio[name])
 
+    def lone_request_s(probe):
+        """On a new connection and after a pause, as the first request is."""
+        time.sleep(0.1)
+        return median_s(poster(server, "/identify"), [probe])
+
     server = Server(folder / "store", threads=1)
     with server:
         for index, content in enumerate(audio["enrolments"]):
@@ -101,7 +106,8 @@ def main(data, folder):
         ready_s, idle_mb = time.perf_counter() - started, memory_mb(server.process.pid)
         print(f"Ready after {ready_s:.1f} s, in {idle_mb:.0f} MB")
         first_s = median_s(poster(server, "/identify"), audio["probes"][:1])
-        print(f"First /identify after a restart: {1000 * first_s:.1f} ms")
+        later_s = np.median([lone_request_s(probe) for probe in audio["probes"][1:10]])
+        print(f"First /identify: {1000 * first_s:.1f} ms; later lone ones: {1000 * later_s:.1f} ms")
         race("/identify", over_http("/identify", "probes"), "Resemblyzer", "librosa + scikit-learn")
         race("/classify-clip", over_http("/classify-clip", "sounds"), "pyAudioAnalysis")
         probe = [folder / "probes" / "00.wav", "--store", server.store]

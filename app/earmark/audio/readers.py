@@ -57,7 +57,7 @@ def _damaged(reason: str) -> UnusableAudioError:
 
 
 def _plain_wave_header(file: BinaryIO) -> wave.Wave_read | None:
-    """A whole 16-bit WAV is the usual upload, and opens in a fifth of libsndfile's time."""
+    """A whole 16-bit WAV is the usual upload, and is read in half of libsndfile's time."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     try:

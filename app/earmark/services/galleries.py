@@ -10,7 +10,7 @@ from earmark.services.paging import read_page
 from earmark.services.results import Gallery, Page
 from earmark.services.store import Store
 from earmark.storage import galleries, tables
-from earmark.storage.database import Record, delete_row, rows_after, update_row
+from earmark.storage.database import Record, delete_row, update_row
 
 
 class Galleries:
@@ -60,11 +60,8 @@ def require_gallery(connection: Connection, name: str) -> Record:
 
 
 def _get(connection: Connection, name: str) -> Gallery:
-    return _describe(
-        rows_after(connection, galleries.described(), require_gallery(connection, name).id - 1, 1)[
-            0
-        ]
-    )
+    wanted = tables.galleries.c.id == require_gallery(connection, name).id
+    return _describe(connection.execute(galleries.described().where(wanted)).one())
 
 
 def _describe(row: Record) -> Gallery:

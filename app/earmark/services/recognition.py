@@ -22,6 +22,7 @@ from earmark.services.settings import Settings
 from earmark.speakers.model import MIN_PROBE_S, SpeakerModel, Utterance
 
 IDENTIFY_RATE, VERIFY_RATE = 0.03, 0.01
+_CLOSED_SET_BEST = 100
 
 
 class Recognition:
@@ -42,9 +43,9 @@ class Recognition:
         return self.identify_decoded(self._decode(audio, fields), fields)
 
     def identify_decoded(self, audio: Audio, fields: IdentifyFields) -> Identification:
-        model_id, utterance, comparison = self.compare(
-            audio, fields.gallery, fields.among, fields.top_k
-        )
+        # A closed set names even a poor match, which the embedding may rank much lower.
+        n_best = max(fields.top_k, _CLOSED_SET_BEST) if fields.closed_set else fields.top_k
+        model_id, utterance, comparison = self.compare(audio, fields.gallery, fields.among, n_best)
         posteriors, unknown = speaker_posteriors(comparison.llrs, closed_set=fields.closed_set)
         listed = comparison.ranking[: fields.top_k]
         candidates = [
