@@ -26,8 +26,10 @@ def assert_alike(frames, density):
 
 @pytest.mark.parametrize(("fit", "size"), [(fit_em, 1), (fit_em, 40), (fit_em, 100), (fit_vb, 100)])
 def test_pruning_keeps_the_statistics(frames, rng, fit, size):
-    model = fit(frames, MixtureConfig(size, max_passes=5), rng).model
-    assert_alike(np.tile(frames, (3, 1)), model.density)
+    """Many mixtures, since only some have a component sharp enough to suffer from rounding."""
+    for _ in range(20):
+        model = fit(frames, MixtureConfig(size, max_passes=5), rng).model
+        assert_alike(np.tile(frames, (2, 1)), model.density)
 
 
 @pytest.mark.parametrize("scale", [0, 3, 300])

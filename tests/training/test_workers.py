@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -19,6 +20,9 @@ from tests.errors import refused
 from tests.servers import free_port, wait_for
 from tests.signals import write_voices
 
+# As Dask's nanny sets it. More threads add up in another order, and EM magnifies that.
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+
 
 @pytest.fixture(scope="module")
 def speech(tmp_path_factory):
@@ -28,7 +32,9 @@ def speech(tmp_path_factory):
 @contextmanager
 def dask_program(name, *arguments):
     command = [sys.executable, "-m", f"distributed.cli.dask_{name}", "--no-dashboard", *arguments]
-    with subprocess.Popen([*command, "--host", "127.0.0.1"]) as process:
+    with subprocess.Popen(
+        [*command, "--host", "127.0.0.1"], env=os.environ | ONE_THREAD
+    ) as process:
         try:
             yield process
         finally:

@@ -18,7 +18,7 @@ from earmark.audio import Floats
 from earmark.mixtures.statistics import Density, Statistics, chunks
 
 _BEAM = 8  # Components this many nats behind the best hold about 0.04% of a frame, all together.
-_SLACK = 3  # Standard deviations of rounding error that each guess is given, either way.
+_SLACK = 5  # Standard deviations of rounding error that each guess is given, either way.
 _CHUNK_FRAMES = 384  # The 8-bit product's result stays in the processor's cache.
 _SINGLE_PRECISION_FRAMES = 24 * _CHUNK_FRAMES
 _ZERO_CODE, _FRAME_STEPS = 128, 127
@@ -46,7 +46,7 @@ class _Tables(NamedTuple):
     """What one step is worth, for each component."""
     constants: Floats
     weight_energy: float
-    """The sum of a typical component's squared weights."""
+    """The greatest sum of one component's squared weights."""
 
 
 def accumulate_pruned(frames: Floats, density: Density) -> Statistics:
@@ -95,7 +95,7 @@ def _tables(density: Density) -> _Tables:
         _padded(rounded, (n_terms, n_components)).astype(np.int8),
         _padded(steps, (n_components,)),
         _padded(at_origin, (n_components,), fill=-1e30),
-        float(np.square(rounded).sum(axis=0).mean()),
+        float(np.square(rounded).sum(axis=0).max()),
     )
 
 
