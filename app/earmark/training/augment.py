@@ -9,7 +9,7 @@ import soxr
 from scipy import fft, signal
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
-from earmark.training.codecs import CODECS, transcode
+from earmark.training.codecs import CODECS, WAV_CODINGS, through_wav, transcode
 
 Rng = np.random.Generator
 T = TypeVar("T")
@@ -122,6 +122,10 @@ def telephone(samples: Floats, rng: Rng) -> Floats:
 def lossy(samples: Floats, rng: Rng) -> Floats:
     codec = pick(CODECS, rng)
     return transcode(samples, codec, pick(codec.bit_rates, rng))
+
+
+def dictated(samples: Floats, rng: Rng) -> Floats:
+    return through_wav(samples, *pick(WAV_CODINGS, rng))
 
 
 @dataclass(frozen=True)

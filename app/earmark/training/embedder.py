@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
-from earmark.features.band import in_band
+from earmark.features.band import band_of, in_band
 from earmark.features.filterbank import N_BANDS, filterbank_features
 from earmark.features.spectrum import (
     BIN_FREQUENCIES_HZ,
@@ -22,7 +22,17 @@ from earmark.features.spectrum import (
     power_spectrogram,
 )
 from earmark.progress import Progress, no_progress
-from earmark.training.augment import Augmenter, Rng, crop, lossy, mix, pick, recolour, telephone
+from earmark.training.augment import (
+    Augmenter,
+    Rng,
+    crop,
+    dictated,
+    lossy,
+    mix,
+    pick,
+    recolour,
+    telephone,
+)
 from earmark.training.corpus import Corpus, without_long_pauses
 from earmark.training.network import EMBEDDING_SIZE, Network
 from earmark.training.optimiser import Optimiser, quick_precision
@@ -32,7 +42,8 @@ from earmark.training.warm_start import load_exported
 # A voice played at another speed is another voice, which multiplies the speakers.
 _SPEEDS = np.array([0.84, 0.92, 1.0, 1.08, 1.17])
 _SPEED_SHARES = np.array([0.15, 0.2, 0.3, 0.2, 0.15])
-_NOT_SPEECH_SHARE, _WHISPER_SHARE, _OTHER_PITCH_SHARE, _CODEC_SHARE = 0.01, 0.04, 0.12, 0.06
+_NOT_SPEECH_SHARE, _WHISPER_SHARE, _OTHER_PITCH_SHARE, _NARROWED_SHARE = 0.01, 0.04, 0.1, 0.13
+_CHANNELS, _CHANNEL_SHARES = (None, telephone, lossy, dictated), (0.78, 0.09, 0.06, 0.07)
 _PITCH_RATIOS = 0.82, 1.6
 _CHECKPOINT_EVERY_S = 120
 _SHORT_FRAMES, _LONG_FRAMES = 160, 280
@@ -113,16 +124,14 @@ class _Examples:
             other = pick(self.speakers, rng)[0]
             samples = mix(samples, crop(other, len(samples), rng), rng.uniform(13, 25))
         samples = self.augmenter.disturb(samples, rng, room=0.45, noise=0.55)
-        channel = rng.random()
-        if channel < 0.08:
-            samples = telephone(samples, rng)
-        elif channel > 1 - _CODEC_SHARE:
-            samples = lossy(samples, rng)
-        power = recolour(power_spectrogram(samples), BIN_FREQUENCIES_HZ, rng)
-        features = filterbank_features(in_band(power, "narrow" if channel < 0.2 else "wide"))
+        if channel := _CHANNELS[rng.choice(len(_CHANNELS), p=_CHANNEL_SHARES)]:
+            samples = channel(samples, rng)
+        power = power_spectrogram(samples)
+        band = "narrow" if rng.random() < _NARROWED_SHARE else band_of(power)
+        features = filterbank_features(in_band(recolour(power, BIN_FREQUENCIES_HZ, rng), band))
         if rng.random() < 0.4:
-            band = rng.integers(N_BANDS)
-            features[:, band : band + rng.integers(1, 9)] = 0
+            first = rng.integers(N_BANDS)
+            features[:, first : first + rng.integers(1, 9)] = 0
         return features
 
 

@@ -14,16 +14,19 @@ _FRAME, _HOP = 512, 256
 _WINDOW = np.sin(np.pi * np.arange(_FRAME) / _FRAME).astype(np.float32)
 _FREQUENCIES_HZ = fft.rfftfreq(_FRAME, 1 / SAMPLE_RATE_HZ).astype(np.float32)
 _ENVELOPE_CEPSTRA = 30  # Too few to follow the harmonics of any pitch under 500 Hz.
+_POLES = 12, 25
 _MOST_GAIN_NATS = 3
 
 
 def whisper(samples: Floats, rng: np.random.Generator) -> Floats:
     """Noise through the same vocal tract, with less of the low end that voicing gives."""
-    tilt = 1 / (1 + (rng.uniform(0, 700) / (_FREQUENCIES_HZ + 1)) ** 2)
+    tilt = 1 / (1 + (max(0, rng.uniform(-300, 700)) / (_FREQUENCIES_HZ + 1)) ** 2)
+    n_poles = int(rng.integers(*_POLES)) if rng.random() < 0.5 else 0
 
     def unvoiced(spectra: np.ndarray) -> np.ndarray:
         noise = rng.standard_normal((len(spectra), 2 * spectra.shape[1]), np.float32)
-        return noise.view(np.complex64) * np.exp(_log_envelope(spectra)) * tilt
+        tract = _all_pole_envelope(spectra, n_poles) if n_poles else np.exp(_log_envelope(spectra))
+        return noise.view(np.complex64) * tract * tilt
 
     return _filtered(samples, unvoiced)
 
@@ -45,6 +48,15 @@ def _log_envelope(spectra: np.ndarray) -> Floats:
     levels = np.log(np.abs(spectra) + 1e-6)
     # A second pass lifts the curve out of the valleys between harmonics.
     return np.maximum(levels, levels @ basis @ basis.T) @ basis @ basis.T
+
+
+def _all_pole_envelope(spectra: np.ndarray, n_poles: int) -> Floats:
+    """By linear prediction, which keeps formants sharper than cepstra do."""
+    lags = fft.irfft(np.abs(spectra).astype(float) ** 2)[:, : n_poles + 1]
+    lags[:, 0] = lags[:, 0] * (1 + 1e-6) + 1e-12
+    places = np.arange(n_poles + 1)
+    inverse = np.linalg.solve(lags[:, np.abs(places - places[:, None])], places == 0)
+    return np.asarray(np.sqrt(inverse[:, :1]) / np.abs(fft.rfft(inverse, _FRAME)), np.float32)
 
 
 def _filtered(samples: Floats, change: Callable[[np.ndarray], np.ndarray]) -> Floats:

@@ -6,7 +6,17 @@ import numpy as np
 import soxr
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
-from earmark.training.augment import Augmenter, Rng, crop, equalise, lossy, mix, pick, telephone
+from earmark.training.augment import (
+    Augmenter,
+    Rng,
+    crop,
+    dictated,
+    equalise,
+    lossy,
+    mix,
+    pick,
+    telephone,
+)
 from earmark.training.voices import shift_pitch, whisper
 
 Circumstance = Callable[[Floats, Augmenter, Rng, Rng], Floats]
@@ -21,14 +31,16 @@ def _scattered(samples: Floats, augmenter: Augmenter, shared: Rng, own: Rng) -> 
     """Each in a place of their own."""
     if own.random() < 0.3:
         return samples
-    return augmenter.disturb(equalise(samples, own), own, room=0.65, noise=0.7)
+    samples = augmenter.disturb(equalise(samples, own), own, room=0.65, noise=0.7)
+    return pick((lossy, dictated), own)(samples, own) if own.random() < 0.15 else samples
 
 
 def _calls(samples: Floats, augmenter: Augmenter, shared: Rng, own: Rng) -> Floats:
     """Each on a line of their own, or on none."""
     if own.random() < 0.3:
         samples = _scattered(samples, augmenter, shared, own)
-    return telephone(samples, own) if own.random() < 0.6 else samples
+    line = pick((telephone, telephone, dictated), own)
+    return line(samples, own) if own.random() < 0.6 else samples
 
 
 def _one_room(samples: Floats, augmenter: Augmenter, shared: Rng, own: Rng) -> Floats:
@@ -40,7 +52,7 @@ def _one_room(samples: Floats, augmenter: Augmenter, shared: Rng, own: Rng) -> F
 def _one_device(samples: Floats, augmenter: Augmenter, shared: Rng, own: Rng) -> Floats:
     hiss = crop(pick(augmenter.noises[-1], shared), len(samples), own)
     samples = mix(equalise(samples, shared), hiss, shared.uniform(15, 45))
-    return telephone(samples, shared) if shared.random() < 0.25 else lossy(samples, shared)
+    return pick((telephone, dictated, lossy, lossy), shared)(samples, shared)
 
 
 def _whispering(samples: Floats, augmenter: Augmenter, shared: Rng, own: Rng) -> Floats:
