@@ -43,10 +43,12 @@ def wait_for(condition, seconds=30):
 
 
 class Server:
+    """One process, which is lighter. `workers=None` leaves the number to the server."""
+
     def __init__(self, store, command="serve", before_start=None, wrapper=(), **settings):
         self.wrapper = wrapper
         self.store, self.command, self.before_start = Path(store), command, before_start
-        self.settings = {"store": store, "port": free_port(), **settings}
+        self.settings = {"store": store, "port": free_port(), "workers": 1, **settings}
         self.url = f"http://127.0.0.1:{self.settings['port']}"
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
 

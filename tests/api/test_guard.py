@@ -2,7 +2,6 @@ import asyncio
 import io
 import json
 import resource
-import signal
 from contextlib import ExitStack
 
 import pytest
@@ -170,20 +169,6 @@ def test_a_kubernetes_service_does_not_set_the_port(monkeypatch):
     monkeypatch.setenv("EARMARK_PORT", "eighty")
     with refused("invalid_field", "port"):
         Settings.load()
-
-
-def test_shutdown_finishes_requests_and_a_restart_keeps_enrolments(store):
-    with Server(store) as server:
-        server.send("/enroll", wav(enrolment("voice-a")), speaker="a").raise_for_status()
-        with begin_upload(server, len(A)) as connection:
-            connection.sendall(A[:1000])
-            assert server.ready()
-            server.process.send_signal(signal.SIGTERM)
-            wait_for(lambda: not server.ready())
-            connection.sendall(A[1000:])
-            assert connection.recv(12).endswith(b"200")
-        server.process.wait(30)
-        assert server.start().send("/identify", A).json()["speaker"] == "a"
 
 
 def test_a_full_disk_and_a_memory_cap(store):

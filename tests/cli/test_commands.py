@@ -200,7 +200,7 @@ def test_a_port_in_use_is_named(run):
 
 
 def test_the_demo_prints_its_answers_and_a_link_that_works(store):
-    with Server(store, "demo", admin_keys="other") as server:
+    with Server(store, "demo", workers=None, admin_keys="other") as server:
         wait_for(lambda: "Ctrl+C" in server.log)
         answers = [line.split()[2] for line in server.log.splitlines() if "posterior" in line]
         assert answers == ["voice-a", "a", "music"]

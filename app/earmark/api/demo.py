@@ -1,14 +1,9 @@
 """A server with synthetic sample voices already enrolled."""
 
-import socket
-from contextlib import suppress
 from typing import Any
 
-import uvicorn
-
 from earmark.api.access import is_exposed
-from earmark.api.app import create_app
-from earmark.api.server import address_of, require_free_port, uvicorn_options
+from earmark.api.server import address_of, require_free_port, run
 from earmark.audio.folders import labelled_clips
 from earmark.samples import SAMPLES
 from earmark.services.earmark import Earmark
@@ -24,15 +19,7 @@ def serve_demo(**overrides: Any) -> None:
     # Stored keys cannot be shown again, so each start makes the one that its link needs.
     guarded = earmark.keys.ring().required or is_exposed(earmark.settings)
     key = earmark.keys.create("demo", replace=True) if guarded else None
-
-    class DemoServer(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            if self.started:
-                print(_greeting(earmark, key), flush=True)
-
-    with suppress(KeyboardInterrupt):
-        DemoServer(uvicorn.Config(create_app(earmark), **uvicorn_options(earmark.settings))).run()
+    run(earmark, _greeting(earmark, key))
 
 
 def _greeting(earmark: Earmark, key: str | None) -> str:

@@ -1,7 +1,6 @@
 """Middleware that refuses a request early: no access, no capacity, or too large."""
 
 import re
-from collections import Counter
 
 from starlette.datastructures import Headers
 from starlette.responses import RedirectResponse
@@ -9,6 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earmark.api.access import Access
 from earmark.api.deadlines import timed_receive, timed_send
+from earmark.api.load import Load
 from earmark.api.problems import Problem
 from earmark.api.text import routable_path
 from earmark.api.warm_up import OWN_REQUEST
@@ -24,9 +24,9 @@ _SMALL_BODY_MB, _TRANSCRIPT_MB = 0.1, 10
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, earmark: Earmark) -> None:
+    def __init__(self, app: ASGIApp, earmark: Earmark, load: Load) -> None:
         self._app, self._settings, self._access = app, earmark.settings, Access(earmark)
-        self._active: Counter[str] = Counter()
+        self._load = load
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if OWN_REQUEST in scope:
@@ -47,11 +47,8 @@ class Guard:
             return
         timeout_s = self._settings.idle_timeout_s
         receive = self._rechecked(scope, timed_receive(receive, timeout_s))
-        self._active[queue] += 1
-        try:
+        with self._load.holding(queue):
             await self._app(scope, receive, timed_send(send, timeout_s))
-        finally:
-            self._active[queue] -= 1
 
     def _own_path(self, path: str) -> str:
         """Health checks come straight to the server, without the proxy's prefix."""
@@ -65,7 +62,10 @@ class Guard:
             queue, capacity = "streams", self._settings.max_streams
         elif self._size_limit(scope):
             queue = "uploads"
-        if self._active[queue] >= capacity and scope["path"] not in _ALWAYS_ANSWERED:
+        counts = self._load.column(queue)
+        # Whoever did not choose the number of workers could not tell what a limit for each means.
+        held = counts[self._load.worker] if self._settings.workers else sum(counts)
+        if held >= capacity and scope["path"] not in _ALWAYS_ANSWERED:
             raise UnavailableError("busy", "The server is at capacity. Try again shortly.")
         return queue
 

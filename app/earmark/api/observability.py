@@ -9,7 +9,7 @@ import uuid
 from typing import Any
 
 import prometheus_client as prometheus
-from prometheus_client import multiprocess
+from prometheus_client import multiprocess, values
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earmark.api.deadlines import UnreadError
@@ -46,6 +46,8 @@ class JsonFormatter(logging.Formatter):
 
 class Metrics:
     def __init__(self) -> None:
+        # The library chose on import, before it was known whether workers would share the counts.
+        values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
         self._registry = prometheus.CollectorRegistry()
         self.durations = prometheus.Histogram(
             "earmark_request_seconds",

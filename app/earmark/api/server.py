@@ -1,21 +1,18 @@
-"""Run the application under uvicorn."""
+"""Starting a server, as one process or several."""
 
 import os
 import socket
-import tempfile
 from typing import Any
 
-import uvicorn
-
 from earmark.api.access import is_exposed
-from earmark.api.app import create_app
-from earmark.api.connection import Connection
-from earmark.api.observability import LOGGING, SHARED_METRICS_VARIABLE
+from earmark.api.load import Load
+from earmark.api.supervisor import supervise
+from earmark.api.worker import Worker
 from earmark.errors import ConflictError, UnavailableError
 from earmark.services.earmark import Earmark
 from earmark.services.settings import Settings
 
-_LARGEST_MESSAGE_BYTES = 1 << 20
+_BACKLOG = 2048
 
 
 def address_of(settings: Settings) -> str:
@@ -25,9 +22,13 @@ def address_of(settings: Settings) -> str:
 
 def require_free_port(settings: Settings) -> None:
     """Found out before a key is made and printed, and said in plain words."""
+    _listen(settings).close()
+
+
+def _listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        socket.create_server((settings.host, settings.port), family=family).close()
+        return socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
     except OSError as error:
         where = f"{settings.host}, port {settings.port}"
         detail = f"Cannot listen on {where}: {os.strerror(error.errno or 0)}. Try another --port."
@@ -44,19 +45,12 @@ def secure(earmark: Earmark) -> str | None:
         return None
 
 
-def uvicorn_options(settings: Settings) -> dict[str, Any]:
-    return {
-        "host": settings.host,
-        "port": settings.port,
-        "http": Connection,
-        "timeout_keep_alive": settings.idle_timeout_s,
-        "log_config": LOGGING,
-        "access_log": False,  # It would print paths, which hold speakers' names.
-        "proxy_headers": False,  # Nothing depends on the client's address.
-        "ws_max_size": _LARGEST_MESSAGE_BYTES,
-        "ws_per_message_deflate": False,
-        "timeout_graceful_shutdown": 60,
-    }
+def run(earmark: Earmark, greeting: str = "") -> None:
+    """Until a signal ends it. The greeting is printed once requests are answered."""
+    if (n_workers := earmark.settings.n_processes()) == 1:
+        Worker(earmark, Load(), greeting).work()
+    else:
+        supervise(earmark, _listen(earmark.settings), n_workers, greeting)
 
 
 def serve(**overrides: Any) -> None:
@@ -68,13 +62,4 @@ def serve(**overrides: Any) -> None:
         print(f"Admin key, shown only this once: {key}", flush=True)
         link += f"/#key={key}"
     print(f"Earmark is starting at {link}", flush=True)
-    if settings.workers == 1:
-        uvicorn.run(create_app(earmark), **uvicorn_options(settings))
-        return
-    earmark.close()
-    overrides["threads"] = max(1, settings.threads // settings.workers)
-    # Workers are new processes, which take their settings from the environment.
-    os.environ |= {f"EARMARK_{k.upper()}": str(v) for k, v in overrides.items() if v is not None}
-    with tempfile.TemporaryDirectory() as os.environ[SHARED_METRICS_VARIABLE]:
-        factory = "earmark.api.app:create_app"
-        uvicorn.run(factory, factory=True, workers=settings.workers, **uvicorn_options(settings))
+    run(earmark)

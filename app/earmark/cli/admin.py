@@ -26,7 +26,7 @@ def serve(
     host: Host = None,
     port: Port = None,
     store: o.Store = None,
-    workers: Annotated[int | None, Option(help="Server processes. [default: 1]")] = None,
+    workers: Annotated[int | None, Option(help="Processes. [default: by cores and memory]")] = None,
 ) -> None:
     """Run the HTTP service."""
     from earmark.api import server

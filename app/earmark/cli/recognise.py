@@ -2,13 +2,19 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
 from earmark.cli import options as o
+from earmark.cli.batches import side_by_side, unwrapped
 from earmark.cli.output import Batch, complain, print_items
 from earmark.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from earmark.services.earmark import Earmark
+
+_CLIPS_WORTH_A_PROCESS = 4
 
 app = o.group("")
 
@@ -73,10 +79,13 @@ def enroll(
     )
 
 
-def _each(paths: list[Path], answer: Any, **options: Any) -> Batch:
-    batch = Batch()
-    for file in o.find_audio(paths):
-        batch.attempt(file, partial(answer, file, **o.given(**options)))
+def _each(earmark: "Earmark", paths: list[Path], answer: Any, **options: Any) -> Batch:
+    (first, *others), batch = o.find_audio(paths), Batch()
+    work = partial(answer, **o.given(**options))
+    batch.attempt(first, partial(work, first))  # Loads the models, for all processes to share.
+    with side_by_side(earmark, work, others, _CLIPS_WORTH_A_PROCESS) as outcomes:
+        for file, outcome in zip(others, outcomes, strict=True):
+            batch.attempt(file, partial(unwrapped, outcome))
     return batch
 
 
@@ -105,7 +114,7 @@ def identify(
         top_k=top_k, among=among, closed_set=closed_set, false_accept_rate=false_accept_rate
     )
     with o.open_store(store) as earmark:
-        batch = _each(paths, earmark.identify, gallery=gallery, **rules, **part)
+        batch = _each(earmark, paths, earmark.identify, gallery=gallery, **rules, **part)
 
     def row(entry: dict[str, Any]) -> tuple[object, ...]:
         best = entry["candidates"][0] if entry["candidates"] else {}
@@ -135,7 +144,9 @@ def verify(
     part = o.selection(context)
     with o.open_store(store) as earmark:
         check = partial(earmark.verify, speaker)
-        batch = _each(paths, check, gallery=gallery, false_accept_rate=false_accept_rate, **part)
+        batch = _each(
+            earmark, paths, check, gallery=gallery, false_accept_rate=false_accept_rate, **part
+        )
     columns = ["accepted", "posterior", "llr"]
     batch.finish(as_json, columns, lambda entry: [entry[column] for column in columns])
     if not all(entry["accepted"] for entry in batch.entries):
@@ -187,7 +198,7 @@ def classify(
     """Say what clips sound like."""
     part = o.selection(context)
     with o.open_store(store) as earmark:
-        batch = _each(paths, earmark.classify, classifier=classifier, **part)
+        batch = _each(earmark, paths, earmark.classify, classifier=classifier, **part)
     batch.finish(
         as_json,
         ["label", "closest", "posterior", "unknown"],

@@ -2,7 +2,8 @@
 
 import sys
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,10 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Context, Option
 
 from earmark.cli import options as o
+from earmark.cli.batches import side_by_side, unwrapped
 from earmark.cli.output import Batch, all_pages, complain, print_items, print_table, progress_bars
 from earmark.errors import EarmarkError
 
 if TYPE_CHECKING:
+    from earmark.services.earmark import Earmark
     from earmark.services.schemas.results import Timeline
     from earmark.services.timelines.exports import Format
 
@@ -141,9 +144,8 @@ def _several(
 ) -> None:
     from earmark.services.timelines.exports import export_timeline
 
-    def deliver(name: str, result: "Timeline | EarmarkError") -> "Timeline":
-        if isinstance(result, EarmarkError):
-            raise result
+    def deliver(name: str, outcome: "Timeline | EarmarkError") -> "Timeline":
+        result = unwrapped(outcome)
         if out:
             target = out / f"{name.replace(':', '')}.{format_}"
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -157,8 +159,8 @@ def _several(
     batch = Batch()
     with (
         o.open_store(store) as earmark,
+        _timelines(earmark, files, options) as results,
         progress_bars() as progress,
-        closing(earmark.timelines.build_each(files.items(), **options)) as results,
     ):
         for (name, file), result in zip(files.items(), results, strict=True):
             batch.attempt(file, partial(deliver, name, result))
@@ -173,6 +175,22 @@ def _several(
             ", ".join(voice["speaker"] or "(unknown)" for voice in entry["voices"]),
         ),
     )
+
+
+def _timelines(
+    earmark: "Earmark", files: dict[str, Path], options: dict[str, Any]
+) -> "AbstractContextManager[Iterator[Timeline | EarmarkError]]":
+    from earmark.services.schemas.fields import TimelineFields, check
+
+    build_each = partial(earmark.timelines.build_each, **options)
+    if check(TimelineFields, options).remember:  # Each must meet the voices of those before it.
+        return closing(build_each(files.items()))
+
+    def build(recording: tuple[str, Path]) -> "Timeline":
+        [outcome] = build_each([recording])
+        return unwrapped(outcome)
+
+    return side_by_side(earmark, build, list(files.items()))
 
 
 @archive.callback(invoke_without_command=True)

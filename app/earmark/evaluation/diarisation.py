@@ -11,9 +11,10 @@ from scipy.optimize import linear_sum_assignment
 from earmark.audio import Floats
 from earmark.audio.decode import decode_blocks
 from earmark.audio.sheets import read_sheet
+from earmark.capacity import usable_cores
 from earmark.errors import EarmarkError, InvalidInputError
 from earmark.evaluation.report import Report
-from earmark.parallel import in_parallel, usable_cores
+from earmark.parallel import in_parallel
 from earmark.progress import Progress, no_progress
 from earmark.speakers.model import SpeakerModel
 from earmark.timeline.diarisation import Diarisation

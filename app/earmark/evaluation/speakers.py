@@ -8,9 +8,10 @@ from itertools import islice, product
 import numpy as np
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
+from earmark.capacity import usable_cores
 from earmark.errors import InvalidInputError, UnusableAudioError
 from earmark.evaluation.trials import Trials
-from earmark.parallel import in_parallel, usable_cores
+from earmark.parallel import in_parallel
 from earmark.progress import Progress, no_progress
 from earmark.speakers.gmm import METHODS
 from earmark.speakers.model import MIN_ENROLMENT_S, MIN_PROBE_S, SpeakerModel

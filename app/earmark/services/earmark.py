@@ -125,6 +125,11 @@ class Earmark:
         """Like `restore`, for a store that need not be open, and may be too damaged to open."""
         return restoring.restore(Settings.load(store=store), Path(folder), **options)
 
+    def disconnect(self) -> None:
+        """Before a fork, which must not inherit connections. The next call makes new ones."""
+        if not self.upgrades.running:
+            self._store.close()
+
     def close(self) -> None:
         try:
             self.upgrades.wait()

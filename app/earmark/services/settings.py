@@ -15,8 +15,11 @@ from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from earmark.audio.decode import MAX_DURATION_S
-from earmark.parallel import usable_cores
+from earmark.capacity import usable_cores, usable_memory_bytes
 from earmark.services.schemas.fields import invalid_fields
+
+_PROCESS_BYTES = 1e9  # A worker's peak, under the worst mix of requests.
+_MOST_PROCESSES = 8  # Each keeps connections to the database. Threads fill the other cores.
 
 
 def _split(value: Any) -> Any:
@@ -46,7 +49,7 @@ class Settings(BaseSettings):
     root_path: Prefix = ""
     store: Path = Path("models_store")
     database_url: str | None = Field(default=None, repr=False)
-    workers: PositiveInt = 1
+    workers: PositiveInt | None = None
     threads: PositiveInt = Field(default_factory=usable_cores)
     admin_keys: Words = Field(default=[], repr=False)
     recognition_keys: Words = Field(default=[], repr=False)
@@ -67,6 +70,11 @@ class Settings(BaseSettings):
     def job_threads(self) -> int:
         """For each job. More would mostly wait for the interpreter's lock, and slow requests."""
         return min(self.threads, 2)
+
+    def n_processes(self) -> int:
+        """`workers`, or one for each thread as far as the memory goes."""
+        affordable = int(usable_memory_bytes() // _PROCESS_BYTES)
+        return self.workers or max(1, min(self.threads, affordable, _MOST_PROCESSES))
 
     @classmethod
     def load(cls, **overrides: Any) -> "Settings":

@@ -8,9 +8,10 @@ import numpy as np
 
 from earmark.audio import Floats
 from earmark.audio.sheets import Clip
+from earmark.capacity import usable_cores
 from earmark.extractors.textures import TextureExtractor
 from earmark.features.band import Band
-from earmark.parallel import in_parallel, usable_cores
+from earmark.parallel import in_parallel
 from earmark.progress import Progress
 from earmark.sounds.bands import treble_of
 from earmark.sounds.segments import Segmenter
