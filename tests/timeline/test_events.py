@@ -3,10 +3,11 @@ import pytest
 
 from earmark import Earmark
 from earmark.sounds.recipe import Recipe
-from earmark.timeline.events import EventDetector, find_events
+from earmark.timeline.events import EventDetector, SoundEvent, find_events
+from earmark.timeline.interludes import with_interludes
 from earmark.training.sounds.classifier import train_classifier
 from earmark.training.sounds.examples import prepare_example
-from tests.signals import RATE, clip, enrolment, hiss, sound, tone, wav
+from tests.signals import RATE, clip, enrolment, hiss, silence, sound, tone, wav
 
 PLAN = [(3.13, "beep"), (8.4, "knock"), (12.77, "wind")]
 
@@ -90,3 +91,19 @@ def test_a_timeline_has_events_at_the_times_of_the_media(store):
         events = service.timeline(wav(scene(hum(14), PLAN[1:])), start=5).events
     assert [event.start for event in events] == pytest.approx([8.4, 12.77], abs=0.1)
     assert events[-1].end == pytest.approx(14, abs=0.1)
+
+
+@pytest.mark.parametrize("pause_s", [0.1, 2])
+def test_a_beep_between_utterances_is_an_event_though_it_is_no_louder(store, pause_s):
+    first, pause = clip("voice-a"), silence(pause_s)
+    talk = np.concatenate([first, pause, tone(1000, 0.5, first.std()), pause, clip("stranger")])
+    with Earmark(store) as service:
+        [beep] = service.timeline(wav(talk + np.resize(hiss(level=5e-4), len(talk)))).events
+    start_s = len(first) / RATE + pause_s
+    assert [beep.start, beep.end] == pytest.approx([start_s, start_s + 0.5], abs=0.15)
+
+
+def test_an_interlude_is_reported_once_and_not_hidden_by_speech(model):
+    events = [SoundEvent(0, 9, "speech", 1), SoundEvent(10, 20, "wind", 1)]
+    interludes = [SoundEvent(start_s, start_s + 1, "beep", 1) for start_s in (4, 9.5, 15, 20)]
+    assert [e.start_s for e in with_interludes(events, interludes, model)] == [4, 10, 20]

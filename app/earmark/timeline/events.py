@@ -105,7 +105,10 @@ class EventDetector:
         background.add(chunk)
         self._chunks = [*self._chunks[-_LONGEST_JUDGED // _CHUNK - 1 :], chunk]
         now = background.n_steps
-        for step, levels in enumerate(background.levels(first, now), first):
+        chunk_levels = background.levels(first, now)
+        if not self._open and not (usual and (chunk_levels > _RISE * usual.ceiling).any()):
+            return []
+        for step, levels in enumerate(chunk_levels, first):
             if self._open and self._is_outdone(self._open[-1], step):
                 usual = self._open[-1].usual
                 self._open[-1].end = min(self._open[-1].end, step - 1)
@@ -197,15 +200,18 @@ class EventDetector:
         if event.start < origin:
             return
         steps = samples.reshape(-1, STEP_SAMPLES)[event.start - origin : last + 1 - origin]
-        verdict = self._model.classify(steps.ravel())
-        doubt = _DOUBT_PER_NAT * np.log(_EVEN_EXPOSURE_S / (self._exposure_s(event, last) + 1e-6))
         event.judged_to = last
-        event.answer = self._model.answer(verdict.doubted(max(doubt, -_MOST_TRUST_NATS)))
+        event.answer = judge_event(steps.ravel(), self._exposure_s(event, last), self._model)
 
     def _report(self, event: _Open, *, ended: bool) -> SoundEvent:
         self._judge(event)
         end_s = event.end / STEPS_PER_S if ended else None
         return SoundEvent(event.start / STEPS_PER_S, end_s, *event.answer)
+
+
+def judge_event(samples: Floats, exposure_s: float, model: SoundModel) -> tuple[str | None, float]:
+    doubt = _DOUBT_PER_NAT * np.log(_EVEN_EXPOSURE_S / (exposure_s + 1e-6))
+    return model.answer(model.classify(samples).doubted(max(doubt, -_MOST_TRUST_NATS)))
 
 
 def find_events(blocks: Iterable[Floats], model: SoundModel) -> list[SoundEvent]:

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
+import numpy as np
+
 from earmark.audio.decode import decode_blocks, no_audio
 from earmark.audio.losses import Losses
 from earmark.errors import TooLargeError
+from earmark.features.spectrum import FRAMES_PER_SECOND, HOP_SAMPLES
 from earmark.parallel import in_parallel
 from earmark.progress import Progress
 from earmark.services.jobs.queue import Json
@@ -17,7 +20,8 @@ from earmark.services.store import Store, os_errors_as_ours
 from earmark.sounds.model import SoundModel
 from earmark.speakers.model import SpeakerModel
 from earmark.timeline.diarisation import Diarisation
-from earmark.timeline.events import EventDetector, SoundEvent, ended_events
+from earmark.timeline.events import EventDetector, SoundEvent
+from earmark.timeline.interludes import find_interludes, with_interludes
 from earmark.timeline.parts import Part, parts_of
 from earmark.timeline.sounds import sound_spans
 from earmark.timeline.windows import Heard, hear
@@ -53,32 +57,32 @@ def analyse(
     speaker_model, sound_model = models
     losses, detector = Losses(), EventDetector(sound_model)
     events: list[SoundEvent] = []
+    interludes: list[SoundEvent] = []
     sounds: list[Json] = []
 
-    def tasks() -> Iterator[tuple[Part, bool]]:
+    def parts() -> Iterator[Part]:
         for part in parts_of(decode_blocks(file, fields.selection, losses)):
             if part.start_s > 3600 * (hours := store.settings.max_timeline_hours):
                 detail = f"The audio is longer than {hours:g} hours. Split it."
                 raise TooLargeError("too_long", detail)
-            yield from ((part, True), (part, False))
+            yield part
             events.extend(detector.feed(part.mixed))  # In order, since it follows the background.
         events.extend(detector.finish())
 
-    def work(task: tuple[Part, bool]) -> tuple[float, Heard | Sequence[_Span]]:
-        part, for_voices = task
-        if for_voices:
-            return part.start_s, hear(part, speaker_model)
-        return part.start_s, sound_spans(part.mixed, sound_model, fields.min_segment_seconds)
+    def work(part: Part) -> tuple[float, Heard, Sequence[_Span], list[SoundEvent]]:
+        heard = hear(part, speaker_model)
+        talking = _talking(part, heard)
+        spans = sound_spans(part.mixed, talking, sound_model, fields.min_segment_seconds)
+        return part.start_s, heard, spans, find_interludes(part, talking, sound_model)
 
     diarisation = Diarisation(speaker_model, store.spool)
     try:
-        found = in_parallel(work, tasks(), n_threads) if n_threads > 1 else map(work, tasks())
-        for start_s, each in found:
-            if isinstance(each, Heard):
-                with os_errors_as_ours():
-                    diarisation.add(each)
-            else:
-                _extend(sounds, each, fields.start + start_s)
+        found = in_parallel(work, parts(), n_threads) if n_threads > 1 else map(work, parts())
+        for start_s, heard, spans, in_pauses in found:
+            with os_errors_as_ours():
+                diarisation.add(heard)
+            _extend(sounds, spans, fields.start + start_s)
+            interludes += in_pauses
             progress(STAGE, _LISTENING_SHARE * min(1, file.tell() / size))
         if not sounds:
             raise no_audio(fields.selection)
@@ -102,11 +106,20 @@ def analyse(
         "sounds": sounds,
         "events": [
             {**span(e.start_s, e.end_s or 0), "label": e.label, "posterior": e.posterior}
-            for e in ended_events(events, sound_model)
+            for e in with_interludes(events, interludes, sound_model)
         ],
         "warnings": [notice.model_dump() for notice in loss_notices(losses.warnings)],
     }
     return Analysis(result, diarisation)
+
+
+def _talking(part: Part, heard: Heard) -> np.ndarray:
+    """For each frame of the part, whether anyone talks."""
+    talking = np.zeros(len(part.mixed) // HOP_SAMPLES, bool)
+    for times_s in heard.windows[["start_s", "end_s"]].tolist():
+        first, last = (round((at_s - part.start_s) * FRAMES_PER_SECOND) for at_s in times_s)
+        talking[first:last] = True
+    return talking
 
 
 def _extend(segments: list[Json], spans: Iterable[_Span], offset_s: float) -> None:
