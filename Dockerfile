@@ -1,9 +1,16 @@
-FROM python:3.11-slim
+FROM python:3.11-slim AS build
 
 COPY pyproject.toml README.md LICENSE /source/
 COPY app /source/app
-RUN pip install --no-cache-dir '/source[home,postgres]' \
-    && useradd --uid 1000 --create-home earmark \
+ARG EXTRAS=home,postgres
+RUN pip install --no-cache-dir --prefix /installed --ignore-installed "/source[$EXTRAS]" \
+    && cd /installed/lib/python3.11/site-packages \
+    && find scipy matplotlib mpl_toolkits -type d -name tests -prune -exec rm -r {} +
+
+FROM python:3.11-slim
+
+COPY --from=build /installed /usr/local
+RUN useradd --uid 1000 --create-home earmark \
     && install -d -o earmark -m 700 /store
 
 USER earmark

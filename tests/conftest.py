@@ -1,6 +1,8 @@
+import compileall
 import os
 import shutil
 import uuid
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,9 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+import earmark
 from earmark import Earmark
+from earmark.bundles import archive
 from tests.postgres import Postgres, find_programs
 from tests.servers import Server
 from tests.signals import enrolment, wav
@@ -17,6 +21,19 @@ settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgresql"]
+
+
+def pytest_sessionstart():
+    """Where Python may not write bytecode, every server and command would compile it all again."""
+    compileall.compile_dir(Path(earmark.__file__).parent, quiet=2)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _models_unpacked_once():
+    """They never change. Each store still reads its own file, and checks it against its id."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(archive, "read_model", lru_cache(6)(archive.read_model))
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

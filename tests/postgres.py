@@ -7,6 +7,8 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import psycopg
+
 from tests.servers import free_port
 
 
@@ -30,7 +32,7 @@ class Postgres:
         subprocess.run(command, check=True, cwd=self.folder, user=self.user, capture_output=True)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self):
@@ -38,8 +40,10 @@ class Postgres:
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "earmark", name)
-        return f"postgresql://earmark@127.0.0.1:{self.port}/{name}"
+        server = f"postgresql://earmark@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
 
     def close(self):
         self.stop()

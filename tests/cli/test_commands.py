@@ -34,6 +34,16 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_identifying_imports_nothing_that_only_other_work_needs(enrolled):
+    command = [sys.executable, "-X", "importtime", "-m", "earmark", "identify"]
+    command += [CLIPS / "voice-a.opus", "--store", enrolled.settings.store]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.split()[-1] for line in log.splitlines()}
+    assert "onnxruntime" in imported
+    heavy = ("numba", "onnx.", "alembic", "fastapi", "matplotlib", "scipy.linalg", "scipy.cluster")
+    assert not [name for name in imported if name.startswith(heavy)]
+
+
 def test_the_version(run):
     assert run("--version") == f"earmark {__version__}\n"
 

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from earmark.features.cepstra import CepstraConfig, cepstra
 from earmark.features.spectrum import power_spectrogram
 from earmark.mixtures.fitting import MixtureConfig, fit_em, fit_vb
 from earmark.mixtures.statistics import accumulate
+from earmark.training.e_steps import quickest_e_step
 from earmark.training.pruned import accumulate_pruned
 from tests.signals import enrolment, silence
 
@@ -36,3 +39,9 @@ def test_pruning_keeps_the_statistics(frames, rng, fit, size):
 def test_frames_far_from_every_component_still_find_their_nearest(frames, rng, scale):
     model = fit_em(frames, MixtureConfig(100, max_passes=5), rng).model
     assert_alike((scale * rng.normal(size=(500, 48))).astype("f"), model.density)
+
+
+def test_large_mixtures_are_pruned_where_the_compiler_is_installed(monkeypatch):
+    assert (quickest_e_step(8), quickest_e_step(256)) == (accumulate, accumulate_pruned)
+    monkeypatch.setitem(sys.modules, "numba", None)
+    assert quickest_e_step(256) is accumulate

@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import math
 import time
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
@@ -25,6 +26,7 @@ _PROXY_HEADER_SUFFIXES = ("-real-ip", "client-ip")
 _REMEDY = "Send one from `earmark keys create` as `Authorization: Bearer KEY`."
 
 
+@lru_cache(16)
 def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -114,6 +116,7 @@ def _sign_of_proxy(headers: Headers, scope: Scope) -> str | None:
     return "it uses HTTP/1.0" if scope.get("http_version") == "1.0" else None
 
 
+@lru_cache(16)
 def _hostname(url: str) -> str:
     try:
         return urlsplit(url).hostname or ""

@@ -57,6 +57,17 @@ class Route(APIRoute):
         return handle_with_body
 
 
+class DirectRoute(APIRoute):
+    """For an endpoint that reads its own request, and whose answer needs no second check."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            answer: BaseModel = await self.endpoint(request)
+            return Response(answer.model_dump_json(by_alias=True), media_type="application/json")
+
+        return handle
+
+
 def service(connection: HTTPConnection) -> Earmark:
     return cast(Earmark, connection.app.state.earmark)
 

@@ -182,12 +182,11 @@ def _timelines(
 ) -> "AbstractContextManager[Iterator[Timeline | EarmarkError]]":
     from earmark.services.schemas.fields import TimelineFields, check
 
-    build_each = partial(earmark.timelines.build_each, **options)
     if check(TimelineFields, options).remember:  # Each must meet the voices of those before it.
-        return closing(build_each(files.items()))
+        return closing(earmark.timelines.build_each(files.items(), **options))
 
     def build(recording: tuple[str, Path]) -> "Timeline":
-        [outcome] = build_each([recording])
+        [outcome] = earmark.timelines.build_each([recording], **options)
         return unwrapped(outcome)
 
     return side_by_side(earmark, build, list(files.items()))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
 from earmark.audio import Floats
 from earmark.features.vectors import unit_rows
@@ -48,6 +47,8 @@ class Plda:
         within, between = (
             (1 - shrinkage) * c + shrinkage * c.trace() * sphere for c in (within, between)
         )
+        from scipy import linalg  # Only training needs it.
+
         ratios, directions = linalg.eigh(between, within)
         mean, directions, ratios = (np.array(p, "f", order="C") for p in (mean, directions, ratios))
         return cls(mean, directions, ratios)

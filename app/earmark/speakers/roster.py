@@ -11,6 +11,7 @@ import numpy as np
 from earmark.audio import Floats
 
 _SPARE_SHARE = 0.2
+_WRITTEN_AT_ONCE = 64
 
 
 class Member(NamedTuple):
@@ -31,7 +32,10 @@ class Roster:
 
     @property
     def table(self) -> Floats:
-        """(n_bands, n_slots, n_values). Some slots are of speakers who have since changed."""
+        """(n_bands, n_slots, n_values). Some slots are of speakers who have since changed.
+
+        The slots lie next to each other in memory, since screening takes one value of everyone.
+        """
         return self._room[:, : self._n_used]
 
     @cached_property
@@ -53,11 +57,12 @@ class Roster:
         n_slots = int((1 + _SPARE_SHARE) * len(members))
         if start + len(present) > min(room.shape[1], n_slots):
             n_bands, n_values = present[0][1].shape if present else room.shape[::2]
-            room, start = np.empty((n_bands, n_slots, n_values), np.float32), len(slots)
+            room, start = np.empty((n_bands, n_values, n_slots), np.float32).mT, len(slots)
             if start:
-                room[:, :start] = self._room[:, slots]
+                room.mT[..., :start] = self._room.mT.take(slots, axis=2)
             slots = np.arange(start)
-        for slot, (_, summary) in enumerate(present, start):
-            room[:, slot] = summary
+        for first in range(0, len(present), _WRITTEN_AT_ONCE):
+            summaries = [summary for _, summary in present[first : first + _WRITTEN_AT_ONCE]]
+            room[:, start + first :][:, : len(summaries)] = np.stack(summaries, axis=1)
         end = start + len(present)
         return Roster(revision, members, np.append(slots, np.arange(start, end)), room, end)

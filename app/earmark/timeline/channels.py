@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy  # Its parts load on first use, so that other commands do not wait for them.
 
 from earmark.audio import Floats
 from earmark.extractors.speech_activity import moving_average, widened
@@ -93,7 +93,10 @@ def _levels_db(samples: Floats) -> Floats:
 def _leaks(source_db: Floats, heard_db: Floats, source_leads: np.ndarray) -> np.ndarray:
     """The frames in which all that a channel hears may come from another."""
     leak_db = np.median((heard_db - source_db)[source_leads])
-    faint = heard_db < maximum_filter1d(source_db, _ECHO_FRAMES) + leak_db + _ABOVE_LEAK_DB
+    faint = (
+        heard_db
+        < scipy.ndimage.maximum_filter1d(source_db, _ECHO_FRAMES) + leak_db + _ABOVE_LEAK_DB
+    )
     # Someone between two microphones is loud in both, and rises and falls alike in them.
     means = [moving_average(levels, _LIKENESS_FRAMES) for levels in (source_db, heard_db)]
     a, b = source_db - means[0], heard_db - means[1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.cluster import hierarchy
+import scipy  # Its parts load on first use, so that other commands do not wait for them.
 
 from earmark.audio import Floats
 from earmark.features.vectors import unit_rows
@@ -29,8 +29,10 @@ def first_groups(windows: np.ndarray, space: Space) -> Groups:
         block, labels = space.at(rows), np.zeros(1, int)
         if len(rows) > 1:
             count = min(_MOST_FIRST_CLUSTERS, 1 + len(rows) // _WINDOWS_PER_FIRST_CLUSTER)
-            tree = hierarchy.linkage(block.points * np.sqrt(block.worth)[:, None], "ward")
-            labels = hierarchy.fcluster(tree, count, "maxclust")
+            tree = scipy.cluster.hierarchy.linkage(
+                block.points * np.sqrt(block.worth)[:, None], "ward"
+            )
+            labels = scipy.cluster.hierarchy.fcluster(tree, count, "maxclust")
             labels = vbx(block, labels, _switching(windows[rows]))
         found += [rows[labels == label] for label in np.unique(labels)]
     return _joined(largest_first(found, space), windows, space)

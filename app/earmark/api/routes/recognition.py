@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request
 
 from earmark.api.compute import compute, compute_and_store
 from earmark.api.description import audio_request
-from earmark.api.inputs import Route, read_audio, service
+from earmark.api.inputs import DirectRoute, read_audio, service
 from earmark.errors import InvalidInputError
 from earmark.services.schemas.fields import (
     ClassifyFields,
@@ -19,7 +19,7 @@ from earmark.services.schemas.results import (
     VoiceMatch,
 )
 
-router = APIRouter(tags=["Recognition"], route_class=Route)
+router = APIRouter(tags=["Recognition"], route_class=DirectRoute)
 
 
 @router.post("/identify", openapi_extra=audio_request(IdentifyFields))

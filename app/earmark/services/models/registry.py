@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -113,9 +114,11 @@ class Registry:
         )
 
     def _publish(self, content: bytes, model_id: str) -> None:
-        if not intact_bundle(self._store.bundles, model_id):
-            with os_errors_as_ours():
-                archive.publish(content, self.path_of(model_id))
+        with suppress(OSError):
+            if self.path_of(model_id).read_bytes() == content:
+                return
+        with os_errors_as_ours():
+            archive.publish(content, self.path_of(model_id))
 
     def _install(self, shipped: dict[str, bytes]) -> None:
         """The store keeps a copy of each, which serves until a later release's can take over."""

@@ -29,7 +29,7 @@ from earmark.mixtures.statistics import Density, Statistics
 from earmark.progress import Progress, no_progress
 from earmark.training.augment import Augmenter, Rng
 from earmark.training.corpus import read_clips
-from earmark.training.pruned import accumulate_pruned
+from earmark.training.e_steps import quickest_e_step
 from earmark.training.speakers.circumstances import CIRCUMSTANCES, any_circumstance
 from earmark.training.speakers.cuts import speech_in
 from earmark.training.workers import Handle, Workers
@@ -95,7 +95,7 @@ class Frames:
         config = MixtureConfig(n_components, max_passes=_MOST_PASSES)
 
         def e_step(density: Density) -> Statistics:
-            statistics = self._sum(band, accumulate_pruned, density)
+            statistics = self._sum(band, quickest_e_step(n_components), density)
             progress(stage, next(passes) / (_MOST_PASSES + 1))
             return statistics
 
