@@ -9,7 +9,6 @@ import struct
 import subprocess
 import sys
 import time
-import types
 import warnings
 from pathlib import Path
 
@@ -52,22 +51,6 @@ def usual_recipe():
         return np.argmax([model.score(frames) for model in models])
 
     return identify, files("probes")
-
-
-def resemblyzer():
-    # webrtcvad imports this just to read its own version.
-    sys.modules["pkg_resources"] = types.SimpleNamespace(
-        get_distribution=lambda _: types.SimpleNamespace(version="")
-    )
-    from resemblyzer import VoiceEncoder, preprocess_wav
-
-    encoder = VoiceEncoder("cpu", verbose=False)
-
-    def embed(path):
-        return encoder.embed_utterance(preprocess_wav(read(path)))
-
-    gallery = np.array([embed(path) for path in files("enrolments")])
-    return lambda path: np.argmax(gallery @ embed(path)), files("probes")
 
 
 def pyaudioanalysis():
@@ -133,7 +116,6 @@ def kaldi_pass():
 PROGRAMS = {"Kaldi MFCCs": kaldi_mfccs, "Kaldi EM": kaldi_pass}
 TASKS = {
     "librosa + scikit-learn": usual_recipe,
-    "Resemblyzer": resemblyzer,
     "pyAudioAnalysis": pyaudioanalysis,
     "librosa": librosa_mfccs,
     "scikit-learn EM": lambda: one_pass(GaussianMixture),

@@ -1,17 +1,14 @@
-"""A large gallery, two cores, and a growing corpus: python -m benchmarks.scale DATA [STORE]
+"""A large gallery of real voices, and a growing corpus: python -m benchmarks.scale DATA [STORE]
 
 Enrolling 10,000 speakers takes a few minutes and 3 GB. Name a STORE to keep them for the next run.
 """
 
 import os
-import socket
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +17,7 @@ from tests.servers import Server
 from threadpoolctl import threadpool_limits
 
 from benchmarks.audio import RATE, cut, unheard_speakers, wav
-from benchmarks.timing import FORM_TYPE, form, median_s, memory_mb, poster, run_python
+from benchmarks.timing import median_s, memory_mb, poster, run_python
 from earmark import Earmark
 from earmark.audio.decode import Selection, decode
 from earmark.audio.folders import labelled_clips
@@ -32,7 +29,6 @@ from earmark.training.augment import telephone
 
 CROWD = 10_000
 SPEEDS = (1, 0.92, 1.08, 0.84, 1.17, 0.96)
-N_CLIENTS, LOAD_S = 8, 4
 
 TRAIN_UBM = """
 import sys, numpy as np
@@ -97,12 +93,8 @@ def agreement(service, speakers, rng):
     print(f"  {np.sum(~alike)}, and with closed_set on {np.sum(~closed_alike)}")
 
 
-def on_cores(count):
-    return partial(os.sched_setaffinity, 0, sorted(CORES)[-count:])
-
-
 def crowd(store, probes, enrolment):
-    on_cores(1)()
+    os.sched_setaffinity(0, {max(CORES)})
     started = time.perf_counter()
     with Server(store) as server:
         print(f"With {CROWD} speakers: ready after {time.perf_counter() - started:.1f} s")
@@ -141,45 +133,6 @@ def crowd(store, probes, enrolment):
     os.sched_setaffinity(0, CORES)
 
 
-def requests_per_s(server, probes):
-    """The clients share the server's cores, so they do as little as they can."""
-    head = f"POST /identify HTTP/1.1\r\nHost: localhost\r\nContent-Type: {FORM_TYPE}\r\n"
-    requests = [f"{head}Content-Length: {len(b)}\r\n\r\n".encode() + b for b in map(form, probes)]
-
-    def client(_):
-        with socket.create_connection(("127.0.0.1", server.settings["port"])) as connection:
-            for count, request in enumerate(cycle(requests)):
-                if time.perf_counter() > deadline:
-                    return count
-                connection.sendall(request)
-                reply = b""
-                while not reply.endswith(b"}"):
-                    reply += connection.recv(1 << 16) or sys.exit("The server hung up.")
-                assert reply.startswith(b"HTTP/1.1 200"), reply
-        return None
-
-    deadline = time.perf_counter() + LOAD_S
-    with ThreadPoolExecutor(N_CLIENTS) as pool:
-        return sum(pool.map(client, range(N_CLIENTS))) / LOAD_S
-
-
-def cores(speakers, probes):
-    with tempfile.TemporaryDirectory() as store:
-        with Earmark(store) as service:
-            for name, sessions in list(speakers.items())[:25]:
-                service.enroll(name, wav(cut(sessions[0], 0, 20)))
-        cases, rates = [(1, 1), (2, 1), (2, 2)], []
-        for n_cores, n_workers in cases * 3:
-            on_cores(n_cores)()
-            with Server(store, workers=n_workers) as server:
-                time.sleep(n_workers - 1)  # The second worker may be a little behind the first.
-                rates.append(requests_per_s(server, probes))
-        os.sched_setaffinity(0, CORES)
-    medians = np.median(np.reshape(rates, (3, -1)), axis=0)
-    for (n_cores, n_workers), rate in zip(cases, medians, strict=True):
-        print(f"{n_cores} core(s), {n_workers} worker(s): {rate:.0f} /s ({rate / medians[0]:.2f}×)")
-
-
 def ubm_training(data):
     for step in (10, 3, 1):
         wall_s, busy_s, peak_mb = run_python("-c", TRAIN_UBM, data / "background", step)
@@ -200,5 +153,4 @@ if __name__ == "__main__":
                 fill(earmark, folder, voices)
             agreement(earmark, voices, np.random.default_rng(0))
         crowd(kept, clips, cut(list(voices.values())[-1][0], 0, 20))
-    cores(voices, clips)
     ubm_training(folder)

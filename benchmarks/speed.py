@@ -1,4 +1,4 @@
-"""Earmark and its peers side by side, on one core: python -m benchmarks.speed DATA
+"""Against the GMM and feature tools, on one core: python -m benchmarks.speed DATA
 
 The first run installs the peers into .venv/peers, and with micromamba Kaldi into .venv/kaldi.
 """
@@ -27,7 +27,7 @@ from earmark.mixtures.statistics import accumulate, chunks, expand
 from earmark.training.pruned import accumulate_pruned
 
 PEERS, KALDI = Path(".venv/peers"), Path(".venv/kaldi")
-PACKAGES = "torch==2.13.0 librosa scikit-learn webrtcvad-wheels matplotlib tqdm eyed3 pydub"
+PACKAGES = "librosa scikit-learn matplotlib tqdm eyed3 pydub"
 ROUNDS = 12
 
 
@@ -35,7 +35,7 @@ def peers_python():
     python = PEERS / "bin" / "python"
     if not (PEERS / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
-        for packages in (PACKAGES, "--no-deps resemblyzer==0.1.4 pyAudioAnalysis"):
+        for packages in (PACKAGES, "--no-deps pyAudioAnalysis"):
             subprocess.run([python, "-m", "pip", "install", "-q", *packages.split()], check=True)
         (PEERS / "ready").touch()
     if not (KALDI / "bin" / "compute-mfcc-feats").exists():
@@ -108,17 +108,15 @@ def main(data, folder):
         first_s = median_s(poster(server, "/identify"), audio["probes"][:1])
         later_s = np.median([lone_request_s(probe) for probe in audio["probes"][1:10]])
         print(f"First /identify: {1000 * first_s:.1f} ms; later lone ones: {1000 * later_s:.1f} ms")
-        race("/identify", over_http("/identify", "probes"), "Resemblyzer", "librosa + scikit-learn")
+        race("/identify", over_http("/identify", "probes"), "librosa + scikit-learn")
         race("/classify-clip", over_http("/classify-clip", "sounds"), "pyAudioAnalysis")
-        probe = [folder / "probes" / "00.wav", "--store", server.store]
-        for arguments in (["--help"], ["identify", *probe]):
-            seconds = np.median([run_command(*arguments)[0] for _ in range(ROUNDS)])
-            print(f"earmark {arguments[0]}: {seconds:.2f} s")
+        print(
+            f"earmark --help: {np.median([run_command('--help')[0] for _ in range(ROUNDS)]):.2f} s"
+        )
         server.finished(server.http.post("/models/speakers-gmm/use").json())
         race(
             "/identify, GMM only",
             over_http("/identify", "probes"),
-            "Resemblyzer",
             "librosa + scikit-learn",
         )
 
