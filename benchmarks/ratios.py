@@ -40,7 +40,7 @@ def on_cores(count):
     """For this thread, and the threads and processes that it starts."""
     assert count <= len(CORES), f"This row needs {count} cores."
     before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, CORES[-count:])
+    os.sched_setaffinity(0, CORES[:count])
     try:
         yield
     finally:

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import soxr
+from cachetools import LRUCache, cached
 
 from earmark.audio.decode import Selection, decode
 from earmark.calibration import gaussian_threshold
 from earmark.errors import UnusableAudioError
 from earmark.services.speakers import comparison
+from earmark.speakers.model import SpeakerModel
 from tests.errors import refused
 from tests.signals import RATE, clip, enrolment, hiss, silence, sound, tone, wav, write_voices
 
@@ -114,10 +116,14 @@ def test_strangers_who_say_the_same_words_are_not_named(enrolled, corpus, unique
 
 
 @pytest.mark.parametrize("size", [1, 10])
-def test_strangers_who_say_the_same_words_are_not_verified(enrolled, corpus, unique, size):
+def test_strangers_who_say_the_same_words_are_not_verified(
+    enrolled, corpus, unique, size, monkeypatch
+):
     paths, passed = sorted(corpus.glob("background/an4-*/*")), []
     for index, path in enumerate(paths[:10]):
         enrolled.enroll(str(index), path, gallery=f"{unique} {index // size}", end=10)
+    once = cached(LRUCache(1), lambda _, samples, __: samples.tobytes())  # For all ten speakers.
+    monkeypatch.setattr(SpeakerModel, "extract", once(SpeakerModel.extract))
     for path in paths[10:50]:
         probe = wav(decode(path, Selection(start=10, end=14)).samples)
         passed += [

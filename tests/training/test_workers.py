@@ -23,6 +23,7 @@ from tests.signals import write_voices
 
 # As Dask's nanny sets it. More threads add up in another order, and EM magnifies that.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+DASHBOARD = ("--dashboard-address", "127.0.0.1:0")
 
 
 @pytest.fixture(scope="module")
@@ -42,20 +43,30 @@ def dask_program(name, *arguments):
             process.kill()
 
 
-@pytest.fixture
-def two_workers():
+def dask_worker(address):
+    return dask_program("worker", address, "--nthreads", "1", "--no-nanny", *DASHBOARD)
+
+
+@pytest.fixture(scope="module")
+def one_worker():
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
-    dashboard = ("--dashboard-address", "127.0.0.1:0")
-    worker = ("worker", address, "--nthreads", "1", "--no-nanny", *dashboard)
     with (
-        dask_program("scheduler", "--port", str(port), *dashboard),
-        dask_program(*worker) as first,
-        dask_program(*worker) as second,
+        dask_program("scheduler", "--port", str(port), *DASHBOARD),
+        dask_worker(address),
         Client(address, timeout=60, set_as_default=False) as client,
     ):
+        yield address, client
+
+
+@pytest.fixture
+def two_workers(one_worker):
+    """With the process of the second, which a test may kill."""
+    address, client = one_worker
+    with dask_worker(address) as second:
         client.wait_for_workers(2, 60)
-        yield address, client, (first, second)
+        yield address, client, second
+    wait_for(lambda: len(client.nthreads()) == 1)
 
 
 def small_augmenter():
@@ -80,20 +91,20 @@ def test_a_cluster_gives_the_same_ubm_as_one_thread_though_a_worker_dies(
     speech, two_workers, monkeypatch, by_vb
 ):
     monkeypatch.setattr(ubm, "_CLIPS_IN_A_SHARD", 2)
-    (address, client, processes), clips = two_workers, labelled_clips([speech])
+    (address, client, second), clips = two_workers, labelled_clips([speech])
     with open_workers(1) as workers:
         expected = train(workers, clips, by_vb)
 
     def kill_one(stage, share):
-        if 0.1 < share < 1 and processes[0].poll() is None:
+        if 0.1 < share < 1 and second.poll() is None:
             assert all(client.has_what().values()), "each worker should hold frames"
-            processes[0].kill()
+            second.kill()
             wait_for(lambda: len(client.nthreads()) == 1)
 
     with open_workers(1, address) as workers:
         assert_same(train(workers, clips, by_vb), expected)
         assert_same(train(workers, clips, by_vb, kill_one), expected)
-    assert processes[0].wait(5) < 0
+    assert second.wait(5) < 0
     monkeypatch.setattr(cluster, "__version__", "99")
     with refused("cluster_version", "99"), open_workers(1, address):
         pass

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -34,14 +35,14 @@ def save_new(file: Path, pieces: Iterable[bytes]) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
+    """Never cut short. Rich's own tables are slow for a large folder."""
+    from rich.cells import cell_len
 
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(_cell, row))
-    # Never cut short, and names are never taken for markup.
-    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
+    lines = [list(columns), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*lines, fillvalue="")]
+    for number, line in enumerate(lines):
+        cells = (c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=False))
+        typer.secho("  ".join(cells).rstrip(), bold=True if number == 0 else None)
 
 
 def _cell(value: object) -> str:
