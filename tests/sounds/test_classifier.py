@@ -57,8 +57,12 @@ def model(examples):
 @pytest.mark.parametrize("covariance", ["diagonal", "full"])
 @pytest.mark.parametrize("method", get_args(Method))
 def test_every_method_learns_and_survives_a_bundle(examples, method, covariance):
-    model, validation = train(examples, method=method, covariance=covariance, components=4)
-    assert validation.accuracy > 0.7
+    # Each clip gives one frame of the 14 features: too few to adapt a full covariance to a class.
+    adapt = "wm" if covariance == "full" else "wmv"
+    model, validation = train(
+        examples, method=method, covariance=covariance, components=4, adapt=adapt
+    )
+    assert validation.accuracy > 0.8
     assert answers(read_model(pack(Card("sounds", "x"), model), SoundModel)) == list(LABELS)
 
 
