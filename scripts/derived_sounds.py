@@ -27,7 +27,7 @@ SPEEDS = {
     "rooster": (0.35, 2.6),
 }
 # Classes that are mostly heard through a telephone or a monitor: every nth take, so many times.
-BY_TELEPHONE = {"baby-cry": (1, 3), "music": (6, 1), "speech": (5, 1)}
+BY_TELEPHONE = {"baby-cry": (1, 3), "music": (3, 1), "speech": (5, 1)}
 
 
 def at_speed(samples: Floats, speed: float) -> Floats:

@@ -53,6 +53,46 @@ def siren(rng: Rng) -> Floats:
     return _tone(pitch_hz, rng) * np.exp(0.3 * drift(2, rng))
 
 
+def mechanical_siren(rng: Rng) -> Floats:
+    """A rotor that winds up or coasts down, often with two rows of ports, over traffic."""
+    start, goal = rng.uniform(0.2, 1, 2)
+    speed = goal + (start - goal) * np.exp(-TIME_S / between(1, 6, rng))
+    speed = speed * np.exp(
+        rng.choice([-0.4, 0.4]) * TIME_S / TIME_S[-1] * (abs(start - goal) < 0.3)
+    )
+    pitch_hz = between(600, 1500, rng) * speed
+    sound = _tone(pitch_hz, rng) + pick([0, 0.7], rng) * _tone(
+        pick([0.75, 0.83], rng) * pitch_hz, rng
+    )
+    return mix(sound * np.exp(0.3 * drift(2, rng)), coloured_noise(rng), rng.uniform(5, 30))
+
+
+def car_alarm(rng: Rng) -> Floats:
+    """Quick, high sweeps from a small horn."""
+    cycle = (TIME_S / between(0.15, 0.7, rng) + rng.random()) % 1
+    sweep = np.interp(cycle, [0, pick([0.05, 0.5, 0.95], rng), 1], [0, 1, 0])
+    return _tone(between(700, 2200, rng) * (1 + rng.uniform(0.25, 1) * sweep), rng)
+
+
+def _cricket(pitch_hz: float, rng: Rng) -> Floats:
+    """Each stroke of the wings is a pulse that falls in pitch. A few make a chirp."""
+    strokes_hz, chirp_s = between(20, 70, rng), between(0.25, 1.2, rng)
+    since_s = (TIME_S + 0.03 * drift(2, rng) + rng.random()) % chirp_s
+    stroke = since_s * strokes_hz % 1
+    sounding = since_s * strokes_hz < pick([3, 4, 5, 8, np.inf], rng)
+    level = sounding * np.sin(np.pi * np.minimum(stroke / rng.uniform(0.5, 0.9), 1))
+    return level * _tone(pitch_hz * (1 - rng.uniform(0.01, 0.1) * stroke), rng)
+
+
+def crickets(rng: Rng) -> Floats:
+    """One near, and perhaps others further off, in the noise of the night."""
+    pitch_hz = between(2400, 6000, rng)
+    sound = _cricket(pitch_hz, rng)
+    for _ in range(pick([0, 0, 2, 6], rng)):
+        sound += between(0.1, 0.7, rng) * _cricket(pitch_hz * rng.uniform(0.9, 1.1), rng)
+    return mix(sound, coloured_noise(rng), rng.uniform(0, 40))
+
+
 def doorbell(rng: Rng) -> Floats:
     """Two struck bars, the second a third lower."""
     pitch_hz, decay_s = between(500, 1300, rng), between(0.25, 0.9, rng)
@@ -106,9 +146,10 @@ def rattle(rng: Rng) -> Floats:
 
 SYNTHESISERS: dict[str, list[Callable[[Rng], Floats]]] = {
     "alarm-beep": [alarm_beep],
+    "crickets": [crickets],
     "doorbell": [doorbell],
     "glass-breaking": [glass_breaking],
     "knock": [knock],
-    "siren": [siren],
+    "siren": [siren, mechanical_siren, car_alarm],
     "other": [room_tone, room_tone, rustle, rattle, clatter],
 }

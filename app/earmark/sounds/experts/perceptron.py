@@ -14,7 +14,8 @@ from earmark.sounds.assessment import Assessment, WeightPrior
 from earmark.sounds.recipe import Recipe
 from earmark.sounds.training_set import LARGE_CORPUS, TrainingSet
 
-_N_HIDDEN, _N_STEPS, _BATCH = 384, 1200, 256
+_N_HIDDEN, _BATCH = 384, 256
+_N_PASSES, _FEWEST_STEPS, _MOST_STEPS = 26, 600, 3600
 _RATE, _WARM_UP_STEPS, _DECAY = 4e-3, 50, 0.1
 _INPUT_NOISE, _DROPOUT, _SMOOTHING = 0.4, 0.2, 0.02
 _N_DRAWS = 4096  # Noise is drawn once, since that costs more than a step.
@@ -54,7 +55,8 @@ class Perceptron:
         parameters = hidden, hidden_biases, output, output_biases
         moments = [np.zeros((2, *parameter.shape), np.float32) for parameter in parameters]
         chances = data.shares[truths] / sizes[truths]
-        batches = rng.choice(len(truths), (_N_STEPS, _BATCH), p=chances / chances.sum())
+        n_steps = min(max(_N_PASSES * len(truths) // _BATCH, _FEWEST_STEPS), _MOST_STEPS)
+        batches = rng.choice(len(truths), (n_steps, _BATCH), p=chances / chances.sum())
         for step, rows in enumerate(batches):
             first, second = rng.integers(_N_DRAWS - _BATCH, size=2)
             noisy = inputs[rows] + noises[first : first + _BATCH]
@@ -62,7 +64,7 @@ class Perceptron:
             errors = softmax(units @ output + output_biases, axis=1) - targets[truths[rows]]
             blame = (errors @ output.T) * (units > 0)
             gradients = noisy.T @ blame, blame.sum(axis=0), units.T @ errors, errors.sum(axis=0)
-            rate = _RATE * min((step + 1) / _WARM_UP_STEPS, 1 - step / _N_STEPS)
+            rate = _RATE * min((step + 1) / _WARM_UP_STEPS, 1 - step / n_steps)
             for values, gradient, (mean, square) in zip(
                 parameters, gradients, moments, strict=True
             ):
