@@ -29,7 +29,7 @@ _NOISE_SHARE, _QUIETEST = 0.05, 1e-8
 def find_interludes(part: Part, talking: np.ndarray, model: SoundModel) -> list[SoundEvent]:
     """`talking` has a flag for each frame."""
     n_steps, step_frames = len(part.mixed) // STEP_SAMPLES, STEP_SAMPLES // HOP_SAMPLES
-    talk = talking[: n_steps * step_frames].reshape(n_steps, step_frames).any(axis=1)
+    talk = np.asarray(talking[: n_steps * step_frames].reshape(n_steps, step_frames).any(axis=1))
     if not talk.any():
         return []
     steps = part.mixed[: n_steps * STEP_SAMPLES].reshape(n_steps, STEP_SAMPLES)

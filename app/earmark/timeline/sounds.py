@@ -48,7 +48,7 @@ def _step_chances(samples: Floats, talking: np.ndarray, model: SoundModel) -> Fl
     talk_frames = np.bincount(np.flatnonzero(talking) // step_frames, minlength=len(steps))[steps]
     talk = talk_frames >= _LEAST_TALK_SHARE * step_frames
     strides = np.where(talk, _STRIDE_IN_TALK, _STRIDE)
-    judged = np.flatnonzero(silent | (steps % strides == 0) | (steps == steps[-1]))
+    judged = np.flatnonzero(silent | (steps % strides == 0) | (steps == steps[-1])).tolist()
     rows = np.empty((len(steps), len(model.labels) + 1))
 
     def judge(step: int) -> Floats:
