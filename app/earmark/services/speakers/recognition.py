@@ -1,6 +1,7 @@
 """Who is speaking: identification and verification."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -138,6 +139,16 @@ class Recognition:
             except ModelChangedError:
                 continue
             return model_id, utterance, found
+
+    def compare(
+        self, utterance: Utterance, gallery: str, among: Sequence[str]
+    ) -> Comparison | None:
+        """None if the store has switched models since the utterance was heard."""
+        model_id, model = self._rosters.model()
+        if model is utterance.model:
+            with suppress(ModelChangedError):
+                return score_gallery(self._rosters, utterance, model_id, gallery, among=among)
+        return None
 
     def _decode(self, audio: Source, fields: AudioFields) -> Audio:
         return decode(audio, fields.selection, max_duration_s=self._settings.max_duration_s)
