@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from earmark import Earmark
 from tests.signals import RATE, clip, enrolment, hiss, silence, sound, wav
 
 
@@ -62,6 +63,38 @@ def test_a_change_of_voice_needs_no_pause(enrolled):
     samples = room(*(enrolment(name)[: 6 * RATE] for name in ("voice-a", "voice-b")))
     names = merged(speakers(heard(enrolled, samples)))
     assert (names[0], names[-1]) == ("voice-a", "voice-b")
+
+
+def test_a_guest_who_answers_at_once_is_not_under_the_name(enrolled):
+    samples = room(1, enrolment("voice-a")[: 4 * RATE], 0.3, clip("stranger")[: 3 * RATE], 1)
+    told = heard(enrolled, samples)
+    assert merged(speakers(told)) == ["voice-a", None]
+    assert max(event.seconds for event, _ in told if event.label == "voice-a") < 5.3
+
+
+def test_the_analysis_is_woken_a_few_times_a_second_and_misses_nothing(enrolled):
+    samples = room(1, enrolment("voice-a")[: 3 * RATE], 2)
+    session, n_woken = enrolled.stream(events=True), 0
+    for chunk in np.split(samples, 150):
+        if session.add(chunk):
+            n_woken += 1
+            session.answer()
+        else:
+            assert session.answer() == []
+    assert 2 * 6 <= n_woken <= 4 * 6
+
+
+def test_a_running_stream_takes_up_another_speaker_model(store):
+    speech = enrolment("voice-a")
+    with Earmark(store) as service:
+        service.enroll("voice-a", wav(speech))
+        session = service.stream(events=True)
+        session.add(room(speech[: 4 * RATE], 1.5))
+        before = session.answer()
+        service.models.use("speakers-gmm")
+        session.add(room(speech[4 * RATE : 8 * RATE]))
+        for events in (before, session.end()):
+            assert merged(speakers((event, 0) for event in events)) == ["voice-a"]
 
 
 def test_a_short_stream_loses_nothing_and_the_next_starts_afresh(enrolled):

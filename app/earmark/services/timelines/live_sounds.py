@@ -25,21 +25,33 @@ def event_labels(model: SoundModel) -> list[str]:
 class SoundEvents:
     def __init__(self, classifiers: Classifiers, classifier: str) -> None:
         self._classifiers, self._classifier = classifiers, classifier
-        self._n_samples = 0
+        self._arrived: list[Floats] = []
+        self._n_arrived = self._n_samples = 0
         self._started: dict[float, SoundEvent] = {}
         self._begin()
 
-    def feed(self, samples: Floats) -> list[LiveEvent]:
-        events = []
+    def add(self, samples: Floats) -> None:
+        self._arrived.append(samples)
+        self._n_arrived += len(samples)
+
+    @property
+    def due(self) -> bool:
+        return self._n_arrived // _TICK > self._n_samples // _TICK
+
+    def events(self) -> list[LiveEvent]:
+        return self._feed() if self.due else []
+
+    def finish(self) -> list[LiveEvent]:
+        return (self._feed() if self._arrived else []) + self._told(self._detector.finish())
+
+    def _feed(self) -> list[LiveEvent]:
+        samples, self._arrived, events = np.concatenate(self._arrived), [], []
         for part in np.split(samples, range(_TICK - self._n_samples % _TICK, len(samples), _TICK)):
             self._n_samples += len(part)
             events += self._told(self._detector.feed(part))
             if len(part) and not self._n_samples % _TICK:
                 events += self._review() + self._follow_retraining()
         return events
-
-    def finish(self) -> list[LiveEvent]:
-        return self._told(self._detector.finish())
 
     def _begin(self) -> None:
         self._model_id, self._model = self._classifiers.model_of(self._classifier)
@@ -50,7 +62,7 @@ class SoundEvents:
         due = not self._n_samples % _RETRAINING_SEEN_WITHIN
         if not due or self._classifiers.model_of(self._classifier)[0] == self._model_id:
             return []
-        events = self.finish()
+        events = self._told(self._detector.finish())
         self._begin()
         return events
 
