@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -38,7 +38,7 @@ def in_parallel(
     # BLAS's own threads would fight these for the cores.
     with _libraries().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
         try:
-            yield from _in_order(partial(pool.submit, work), items, n_threads)
+            yield from _in_order(lambda item: pool.submit(work, item), items, n_threads)
         finally:
             stop()
             pool.shutdown(cancel_futures=True)
@@ -66,7 +66,7 @@ def in_processes(
     ):
         pool.submit(int)  # Forks them all, before the caller starts any thread.
         try:
-            yield _in_order(partial(pool.submit, _do_inherited), items, 4 * n_processes)
+            yield _in_order(lambda item: pool.submit(_do_inherited, item), items, 4 * n_processes)
         except BrokenProcessPool as error:
             detail = "A process was killed, perhaps for want of memory. Set EARMARK_WORKERS=1."
             raise UnavailableError("worker_failed", detail) from error

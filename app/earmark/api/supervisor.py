@@ -69,10 +69,11 @@ def supervise(earmark: Earmark, listener: socket.socket, n_workers: int, greetin
                         replace(number)
         finally:
             listener.close()
-            for worker in workers:
-                worker.terminate()
-            for worker in workers:
-                worker.join()
+            # Again and again, since one that has only just been forked does not hear it yet.
+            while running := [worker for worker in workers if worker.is_alive()]:
+                for worker in running:
+                    worker.terminate()
+                running[0].join(_RETRY_AFTER_S)
 
 
 def _work(
