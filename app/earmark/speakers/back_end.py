@@ -27,7 +27,17 @@ class Scores(NamedTuple):
     gmm_scores: Floats
     """Normalised, so near 0 for other people."""
     clarity: Floats
-    """The last of the qualities. Noise and echo draw every llr towards 0."""
+    """Noise and echo draw every llr towards 0."""
+    length: Floats
+    """So does brief speech, on either side."""
+
+    @classmethod
+    def of(
+        cls, llrs: Floats, screen_llrs: Floats, gmm: Floats | None, qualities: Floats
+    ) -> "Scores":
+        _, probe_length, enrolment_length, clarity = qualities
+        gmm = 0 * llrs if gmm is None else gmm
+        return cls(llrs, screen_llrs, gmm, clarity, probe_length + enrolment_length)
 
     def at(self, index: Any) -> "Scores":
         return Scores(*(part[index] for part in self))
@@ -88,7 +98,7 @@ class BackEnd:
             if (rows := speakers.enrolled_by(method)).any():
                 llrs[rows] = self.fusions[method].llrs(scores, qualities)[rows]
         screen_llrs = self.fusions[SCREEN].llrs(scores, qualities) if self.plda else llrs
-        return Scores(llrs, screen_llrs, scores.get("gmm", 0 * llrs), qualities[-1])
+        return Scores.of(llrs, screen_llrs, scores.get("gmm"), qualities)
 
     def scores(
         self, speakers: Summaries, mixtures: Floats | None, probe: UtteranceStats

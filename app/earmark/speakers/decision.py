@@ -47,21 +47,19 @@ class FittedPolicy:
     n_highest: int = 3
     half_trust: float = 2
     """So many references show half of what many would."""
-    llr_span: list[float] = field(default_factory=lambda: [-6, 3])
+    llr_spans: list[list[float]] = field(default_factory=lambda: [[-12, 3], [-2, 3]])
     gmm_span: list[float] = field(default_factory=lambda: [-3, 5])
     """A reference beyond these says no more. A high one is likely the same person again."""
 
     def features(self, candidate: Scores, references: Scores) -> Floats:
-        """Along the last axis: the clarity, and means of all references and of the highest few."""
+        """Along the last axis: the qualities, and means of all references and of the highest."""
         count = references.llrs.shape[-1]
-        scores = (
-            within(references.llrs, self.llr_span),
-            within(references.gmm_scores, self.gmm_span),
-        )
+        scores = [within(references.llrs, span) for span in self.llr_spans]
+        scores.append(within(references.gmm_scores, self.gmm_span))
         ranked = np.sort(np.stack(scores, axis=-2))
         parts = ranked, ranked[..., max(count // 2, count - self.n_highest) :]
         means = [part.sum(axis=-1) / max(1, part.shape[-1]) for part in parts]
-        own = np.stack([np.ones_like(candidate.clarity), candidate.clarity], axis=-1)
+        own = np.stack([np.ones_like(candidate.llrs), candidate.clarity, candidate.length], axis=-1)
         trust = count / (count + self.half_trust)
         return np.concatenate([own, *(trust * part for part in (own, *means))], axis=-1)
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
+from pathlib import PurePath
 
 import numpy as np
 
@@ -34,7 +36,8 @@ _GROUP_CIRCUMSTANCES = (*CIRCUMSTANCES, "as recorded", "scattered")
 @dataclass(frozen=True)
 class Cut:
     speaker: str
-    session: int
+    session: str
+    """Its name, which other speakers may share: an emotion, a device or a meeting."""
     circumstance: str
     extracts: dict[Band, Extract]
     """Telephone audio has no wide band."""
@@ -134,10 +137,9 @@ class CutSampler:
         cuts: list[Cut] = []
         for name, sessions in speakers:
             recordings = _read(sessions[: len(spans_s)])
-            for index, span in enumerate(spans_s if recordings else []):
-                session = index % len(recordings)
+            for span, (session, recording) in zip(spans_s, cycle(recordings)):
                 where = name, session, any_circumstance(rng)
-                cuts += self._cut(recordings[session], span, where, augmenter, rng, rng)
+                cuts += self._cut(recording, span, where, augmenter, rng, rng)
         return cuts
 
     def _other_sounds(self, count: int, task: tuple[int, int], augmenter: Augmenter) -> list[Cut]:
@@ -146,7 +148,7 @@ class CutSampler:
         group = augmenter.noises[index] if index < len(augmenter.noises) else list(synthetic)
         cuts: list[Cut] = []
         for _ in range(min(count, 40 * len(group))):
-            where = "", 0, "scattered" if rng.random() < 0.3 else "as recorded"
+            where = "", "", "scattered" if rng.random() < 0.3 else "as recorded"
             cuts += self._cut(pick(group, rng), _OTHER_SOUND_S, where, augmenter, rng, rng)
         return cuts
 
@@ -157,20 +159,21 @@ class CutSampler:
         for name in rng.permutation(list(speakers))[:_MOST_IN_A_GROUP].tolist():
             recordings = _read([speakers[name][k] for k in rng.permutation(len(speakers[name]))])
             if len(recordings) == 1:
-                recordings = list(np.array_split(recordings[0], 2))
+                halves = np.array_split(recordings[0][1], 2)
+                recordings = [(f"{name} {number}", half) for number, half in enumerate(halves)]
             plans = [(group.enrolments, _ENROLMENT_S, k) for k in (0, 1)]
             plans += [(group.probes, _PROBE_S, -1 - k) for k in range(_PROBES_EACH)]
             for cuts, span, place in plans if recordings else ():
-                session, shared = place % len(recordings), np.random.default_rng([seed, 0, 1])
-                where = name, session, circumstance
-                cuts += self._cut(recordings[session], span, where, augmenter, shared, rng)
+                session, recording = recordings[place % len(recordings)]
+                where, shared = (name, session, circumstance), np.random.default_rng([seed, 0, 1])
+                cuts += self._cut(recording, span, where, augmenter, shared, rng)
         return group
 
     def _cut(
         self,
         recording: Floats,
         span_s: Span,
-        where: tuple[str, int, str],
+        where: tuple[str, str, str],
         augmenter: Augmenter,
         shared: Rng,
         own: Rng,
@@ -184,6 +187,10 @@ class CutSampler:
             yield Cut(*where, {band: self.extractor.extract(speech, band) for band in bands})
 
 
-def _read(sessions: Sequence[Sequence[Clip]]) -> list[Floats]:
-    parts = ([samples for _, samples in read_clips(clips)] for clips in sessions)
-    return [np.concatenate(each) for each in parts if each]
+def _read(sessions: Sequence[Sequence[Clip]]) -> list[tuple[str, Floats]]:
+    """Each one's name and audio."""
+    parts = (
+        (PurePath(clips[0].source).stem, [samples for _, samples in read_clips(clips)])
+        for clips in sessions
+    )
+    return [(name, np.concatenate(each)) for name, each in parts if each]

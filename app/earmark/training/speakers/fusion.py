@@ -1,6 +1,7 @@
 """Fuse and calibrate the scores, against strangers who share the speaker's circumstances."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from earmark.speakers.gmm import METHODS
 from earmark.training.speakers.trials import ScoredGroup
 
 _RIDGE = 3e-4
+_OFFSET_FREEDOM = 1.5
 
 
 def fit_fusions(groups: Sequence[ScoredGroup]) -> dict[str, Fusion]:
@@ -43,19 +45,27 @@ def _own_trials(group: ScoredGroup) -> np.ndarray:
 
 
 def _fit(groups: Sequence[ScoredGroup], method: str, names: list[str]) -> Fusion:
-    features, labels, importance = [], [], []
+    """First for telling voices apart within a group, and then for calibration over all of them.
+
+    In one step, a score would lose weight for being high throughout some groups.
+    """
+    parts, labels, shares = [], [], []
     for group in groups:
         own = _own_trials(group)
         scores = {name: matrix[own] for name, matrix in group.scores[method].items()}
-        features.append(trial_features(names, scores, group.qualities[:, own]))
+        parts.append(trial_features(names, scores, group.qualities[:, own]))
         labels.append(is_target := group.is_target[own])
         # A group has as much say over its impostors as over its targets.
         ratio = is_target.sum() / max(1, (~is_target).sum())
-        importance.append(group.importance * np.where(is_target, 1, ratio))
-    weights = fit_llr(
-        np.concatenate(features, dtype=np.float64),
-        np.concatenate(labels),
-        ridge=_RIDGE,
-        importance=np.concatenate(importance),
+        shares.append(group.importance * np.where(is_target, 1, ratio))
+    features = np.concatenate(parts)
+    fit = partial(
+        fit_llr, is_target=np.concatenate(labels), ridge=_RIDGE, importance=np.concatenate(shares)
     )
+    offsets = _OFFSET_FREEDOM * np.eye(len(groups)).repeat([len(part) for part in parts], axis=0)
+    weights = fit(np.hstack([features, offsets]))[: features.shape[1]]
+    qualities = features[:, : len(groups[0].qualities)]  # The first score is the constant.
+    scale, *shifts = fit(np.column_stack([features @ weights, qualities]))
+    weights *= scale
+    weights[: len(shifts)] += shifts
     return Fusion(names, weights.astype(np.float32))

@@ -119,12 +119,7 @@ def fit_model(
     results = {method: detection(scored, llrs[method]) for method in METHODS}
     best = "map" if results["map"].cllr < _CLEARLY_BETTER * results["vb"].cllr else "vb"
     both = [
-        (
-            group,
-            Scores(
-                matrix, matrix, group.scores[method].get("gmm", 0 * matrix), group.qualities[-1]
-            ),
-        )
+        (group, Scores.of(matrix, matrix, group.scores[method].get("gmm"), group.qualities))
         for method in METHODS
         for group, matrix in zip(scored, llrs[method], strict=True)
     ]

@@ -29,7 +29,8 @@ class ScoredGroup:
     """The enrolments after so many are from other groups."""
     is_target: np.ndarray
     is_fair: np.ndarray
-    """Not within one session, which would make the model overconfident."""
+    """Not within one session, which would make the model overconfident. That goes for strangers
+    too, or it would learn that the same mood or device speaks against the speaker."""
     scores: dict[str, dict[str, Floats]]
     """By method, and then by name."""
     qualities: Floats
@@ -66,7 +67,7 @@ def score_group(
                 speakers,
                 len(own),
                 is_target,
-                ~(is_target & same_session),
+                ~same_session,
                 scores,
                 np.stack([back_end.qualities.of(summaries, probe) for probe in stats], axis=1),
             )
