@@ -1,5 +1,6 @@
 """A trained network as ONNX with WeSpeaker's interface: `feats` (batch, frames, 80) to `embs`."""
 
+import re
 import tempfile
 import warnings
 from pathlib import Path
@@ -12,6 +13,9 @@ from torch import Tensor
 from earmark.extractors.network import FRONT_END_KEY
 from earmark.training.network import Network
 
+# The first layer, the gates and what follows the pooling are too small to gain from it.
+_QUANTISED = re.compile(r"/(stem/stem\.[2-9]|project|blocks|gather|attend.*MatMul)(?!.*excite)")
+
 
 class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, features: Tensor) -> None:
@@ -23,7 +27,7 @@ class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def export_onnx(network: Network, features: Tensor, path: Path) -> None:
-    """The convolutions are stored in 8 bits, with ranges taken from `features`, for speed."""
+    """The large layers are stored in 8 bits, with ranges taken from `features`, for speed."""
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
         traced, fused = Path(scratch, "traced.onnx"), Path(scratch, "fused.onnx")
@@ -37,15 +41,13 @@ def export_onnx(network: Network, features: Tensor, path: Path) -> None:
             dynamo=False,
         )
         quantization.quant_pre_process(traced, fused, skip_symbolic_shape=True)
-        # The first layer and the gates are too small to gain from it.
-        exact = ("/stem/stem.0", "/stem/stem.1", "excite")
         nodes = onnx.load(fused).graph.node
         quantization.quantize_static(
             fused,
             path,
             _Examples(features),
-            op_types_to_quantize=["Conv", "Relu"],
-            nodes_to_exclude=[n.name for n in nodes if any(part in n.name for part in exact)],
+            op_types_to_quantize=["Conv", "Relu", "Add", "Mul", "MatMul"],
+            nodes_to_exclude=[node.name for node in nodes if not _QUANTISED.match(node.name)],
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
             reduce_range=True,  # Full-range weights overflow on processors without VNNI.

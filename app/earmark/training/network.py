@@ -52,6 +52,16 @@ class _Residual(nn.Module):
         return torch.relu(maps + change * gate)
 
 
+def _pooled(frames: Tensor, attention: Tensor) -> Tensor:
+    """The weighted mean and deviation over time. ONNX Runtime sums fastest by a matrix product."""
+    weights = attention.exp()  # A tanh bounds it.
+    weighted, ones = weights * frames, torch.ones_like(frames[..., :1]).transpose(1, 2)
+    with torch.autocast("cpu", enabled=False):
+        total, first, second = (ones @ part for part in (weights, weighted, weighted * frames))
+    mean = first / total
+    return torch.cat([mean, (second / total - mean * mean).clamp(min=1e-4).sqrt()], 2).flatten(1)
+
+
 class Network(nn.Module):
     """(batch, n_frames, 80) filter banks to (batch, 192) embeddings."""
 
@@ -89,10 +99,5 @@ class Network(nn.Module):
         for block in self.blocks:
             levels.append(block(levels[-1]))
         frames = self.gather(torch.cat(levels, 1)).permute(0, 2, 3, 1).flatten(2)
-        weights = self.attend(frames).float().softmax(1)
-        frames = frames.float()
-        weighted = weights * frames
-        mean = weighted.sum(1)
-        deviation = ((weighted * frames).sum(1) - mean * mean).clamp(min=1e-4).sqrt()
-        embeddings: Tensor = self.head(torch.cat([mean, deviation], 1))
+        embeddings: Tensor = self.head(_pooled(frames.float(), self.attend(frames).float()))
         return embeddings

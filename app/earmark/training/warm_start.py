@@ -76,7 +76,8 @@ def _exported_layers(content: bytes) -> list[tuple[Tensor, Tensor]]:
     for node in model.graph.node:
         inputs = [values[name] for name in node.input if name in values]
         if node.op_type == "DequantizeLinear" and node.input[0] in values:
-            values[node.output[0]] = inputs[0] * inputs[1].view(-1, *[1] * (inputs[0].ndim - 1))
+            axis = next((field.i for field in node.attribute if field.name == "axis"), 0)
+            values[node.output[0]] = (inputs[0].movedim(axis, -1) * inputs[1]).movedim(-1, axis)
         elif node.op_type == "Conv" and len(inputs) == 2:
             layers.append((inputs[0], inputs[1]))
         elif node.op_type in ("MatMul", "Gemm") and inputs:

@@ -21,6 +21,7 @@ Speakers = Iterable[Sequence[Extract]]
 
 _CHANNEL_RANK = 12
 _GMM_COHORT, _PLDA_COHORT = 160, 2700
+_FUSED_GMM_COHORT = 64  # Beside an embedding, more only cost time.
 _NEAREST_SHARE, _FEWEST_NEAREST = 0.015, 30
 _LEAST_SHRINKAGE = 0.5
 _LEAST_S = 1.5
@@ -43,7 +44,8 @@ def fit_back_end(
     cohort, gmm, plda = _cohort(_by_speaker(usable, band).values()), None, None
     if cohort[0].statistics.size:
         adapter = Adapter(_eigenchannels(speakers.values(), rng))
-        statistics = [adapter.compensate_channel(e.statistics) for e in cohort[:_GMM_COHORT]]
+        count = _FUSED_GMM_COHORT if cohort[0].embedding.size else _GMM_COHORT
+        statistics = [adapter.compensate_channel(e.statistics) for e in cohort[:count]]
         gmm = ZtNormedGmm(adapter, np.stack(statistics, axis=1), weighs_overlap=True)
     if size := cohort[0].embedding.size:
         embeddings = [np.stack([e.embedding for e in own]) for own in speakers.values()]
