@@ -16,7 +16,7 @@ from earmark.timeline.clustering import (
     reassigned,
     within_counts,
 )
-from earmark.timeline.linking import linked
+from earmark.timeline.linking import Recogniser, linked, nobody_enrolled
 from earmark.timeline.space import space_of
 from earmark.timeline.tape import Tape
 from earmark.timeline.turns import Turn, turns_of
@@ -50,6 +50,7 @@ class Diarisation:
         fewest: int | None = None,
         most: int | None = None,
         checkpoint: Callable[[], None] = lambda: None,
+        recognise: Recogniser = nobody_enrolled,
     ) -> list[Turn]:
         """Voices count from 0 as they are first heard. `checkpoint` may raise, to stop the work."""
         windows = self._windows
@@ -67,7 +68,7 @@ class Diarisation:
             return largest_first([group[is_voice[group]] for group in moved], space)
 
         def link(groups: Groups) -> Groups:
-            voices, others = linked(groups, windows, space, self.model, audio_of)
+            voices, others = linked(groups, windows, space, self.model, audio_of, recognise)
             for group in others:
                 is_voice[group] = False
             return settled(voices)

@@ -1,9 +1,10 @@
 """Which groups of windows are one person, by the recogniser's llr and by their cosine.
 
 The llr knows a voice on another day, but models differ in how sure they get. The cosine draws on
-all of a group's speech.
+all of a group's speech. An enrolment is a third witness, and often the longest.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -27,6 +28,15 @@ _MOST_COMPARED = 4
 _LEAST_WORTH, _LEAST_SHARE = 0.5, 0.15
 _SCRAP_SHARE, _SCRAP_COST = 0.05, 1.5
 _NO_VOICE_BELOW = 0.25
+_PER_AGREEMENT, _LEAST_AGREEMENT = 1, 0.005
+
+Posteriors = dict[int | None, float]
+"""Of the likeliest enrolled speakers, and under None of anyone else."""
+Recogniser = Callable[[Utterance], Posteriors]
+
+
+def nobody_enrolled(utterance: Utterance) -> Posteriors:
+    return {None: 1}
 
 
 @dataclass
@@ -35,11 +45,13 @@ class _Voice:
     first: Utterance
     size: float
     channel: int
+    posteriors: Posteriors
     enrolled: dict[Band, tuple[Floats, Floats]] = field(default_factory=dict)
 
     def log_odds(self, other: "_Voice", cosine: float) -> float:
         noise = np.sqrt(1 / self.size + 1 / other.size)
         odds = _PER_LLR * min(self.llr(other.first), _SUREST_LLR) + _PER_COSINE * cosine
+        odds += _PER_AGREEMENT * np.log(_agreement(self.posteriors, other.posteriors))
         apart = other.channel != self.channel and MIXED not in (other.channel, self.channel)
         return float(_BIAS + odds + _PER_NOISE * noise - _OTHER_CHANNEL_COST * apart)
 
@@ -59,6 +71,7 @@ def linked(
     space: Space,
     model: SpeakerModel,
     audio_of: Callable[[np.ndarray], Floats],
+    recognise: Recogniser,
 ) -> tuple[Groups, Groups]:
     """Largest first, each joins an earlier voice or founds one. Scraps are left out.
 
@@ -80,7 +93,8 @@ def linked(
             continue
         channels_heard.add(channel)
         direction = unit_rows(space.centre(group))
-        new, cosines = _Voice([group], utterance, size, channel), directions @ direction
+        new = _Voice([group], utterance, size, channel, recognise(utterance))
+        cosines = directions @ direction
         nearest = np.argsort(-cosines)[:_MOST_COMPARED]
         odds = [voices[number].log_odds(new, cosines[number]) for number in nearest]
         if odds and max(odds) > -_SCRAP_COST * max(0, np.log(_SCRAP_SHARE * total / size)):
@@ -94,6 +108,14 @@ def linked(
         if (directions @ unit_rows(space.centre(group))).max(initial=-1) < _NO_VOICE_BELOW
     ]
     return [np.sort(np.concatenate(voice.groups)) for voice in voices], others
+
+
+def _agreement(first: Posteriors, second: Posteriors) -> float:
+    """Their cosine, so that the same doubt on both sides is no disagreement."""
+    shared = sum(posterior * second.get(speaker, 0) for speaker, posterior in first.items())
+    return max(
+        _LEAST_AGREEMENT, shared / math.hypot(*first.values()) / math.hypot(*second.values())
+    )
 
 
 def _channel_of(windows: np.ndarray) -> int:

@@ -22,6 +22,7 @@ from earmark.speakers.model import SpeakerModel
 from earmark.timeline.diarisation import Diarisation
 from earmark.timeline.events import EventDetector, SoundEvent
 from earmark.timeline.interludes import find_interludes, with_interludes
+from earmark.timeline.linking import Recogniser
 from earmark.timeline.parts import Part, parts_of
 from earmark.timeline.sounds import sound_spans
 from earmark.timeline.windows import Heard, hear
@@ -48,6 +49,7 @@ def analyse(
     file: BinaryIO,
     fields: TimelineFields,
     models: tuple[SpeakerModel, SoundModel],
+    recognise: Recogniser,
     store: Store,
     progress: Progress,
     n_threads: int,
@@ -92,6 +94,7 @@ def analyse(
                 fields.num_speakers or fields.min_speakers,
                 fields.num_speakers or fields.max_speakers,
                 lambda: progress(STAGE, _LISTENING_SHARE),
+                recognise,
             )
     except BaseException:
         diarisation.close()

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any, BinaryIO, NamedTuple
 
@@ -26,7 +27,7 @@ from earmark.services.store import Store
 from earmark.services.timelines.analysis import STAGE, Analysis, analyse
 from earmark.services.timelines.archive import Fingerprint, keep, recall
 from earmark.services.timelines.labelling import label_voice
-from earmark.services.timelines.naming import name_voices
+from earmark.services.timelines.naming import name_voices, posteriors_of
 from earmark.services.timelines.presenting import with_names
 from earmark.services.timelines.remembering import enrol_unnamed, excerpts
 from earmark.services.timelines.spool import Spool, SpoolFile
@@ -174,8 +175,10 @@ class Timelines:
             with self._database.read() as connection:
                 if earlier := fingerprint and recall(connection, fields.gallery, fingerprint):
                     return _Draft(fields, fingerprint, earlier)
-            models = self._recognition.model, self._classifiers.model_of(fields.classifier)[1]
-            analysis = analyse(file, fields, models, self._store, progress, n_threads)
+            model_id, model = self._rosters.model()
+            models = model, self._classifiers.model_of(fields.classifier)[1]
+            recognise = partial(posteriors_of, self._rosters, model_id, fields)
+            analysis = analyse(file, fields, models, recognise, self._store, progress, n_threads)
         return _Draft(fields, fingerprint, analysis)
 
     def _finish(self, draft: _Draft, publish: Publish | None = None) -> Json:

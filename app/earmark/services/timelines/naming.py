@@ -3,14 +3,30 @@
 from contextlib import suppress
 
 from earmark.audio.decode import Audio
-from earmark.errors import UnusableAudioError
+from earmark.errors import NotFoundError, UnusableAudioError
 from earmark.services.jobs.queue import Json
 from earmark.services.schemas.fields import TimelineFields
-from earmark.services.speakers.comparison import Comparison
+from earmark.services.speakers.comparison import Comparison, score_gallery
 from earmark.services.speakers.recognition import IDENTIFY_RATE, Recognition
+from earmark.services.speakers.rosters import ModelChangedError, Rosters
 from earmark.services.timelines.analysis import Analysis
+from earmark.speakers.model import Utterance
+from earmark.timeline.linking import Posteriors, nobody_enrolled
 
 _JUDGED_BY_S = 60
+
+
+def posteriors_of(
+    rosters: Rosters, model_id: str, fields: TimelineFields, utterance: Utterance
+) -> Posteriors:
+    """As the gallery now stands. It only helps to tell voices apart, so it may be missing."""
+    try:
+        found = score_gallery(rosters, utterance, model_id, fields.gallery, among=fields.among)
+    except (NotFoundError, ModelChangedError):
+        return nobody_enrolled(utterance)
+    posteriors = found.posteriors()[0]
+    listed = {found.members[row].speaker_id: float(posteriors[row]) for row in found.ranking}
+    return {None: 1 - sum(listed.values()), **listed}
 
 
 def name_voices(
