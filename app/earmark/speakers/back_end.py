@@ -146,7 +146,8 @@ def _gmm_scores(
     overlap = 3 * normed.occupancy(probe.statistics[:, 0]) @ mixtures[..., -1]
     return {
         "gmm": scores,
-        "high gmm": np.logaddexp(0, scores - 3),
+        "low gmm": -np.logaddexp(-scores, -3),  # Soft minima.
+        "middling gmm": -np.logaddexp(-scores, -6),
         "raw gmm": raw / 4,
         "gmm overlap": overlap,
         # Bounded, or it would outweigh the scores of a very good match.

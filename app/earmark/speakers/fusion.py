@@ -17,7 +17,7 @@ def within(values: Floats, span: Sequence[float]) -> Floats:
 class Qualities:
     """The spans that calibration saw. Longer or cleaner audio earns no more confidence."""
 
-    probe_s: list[float] = field(default_factory=lambda: [0.5, 12])
+    probe_s: list[float] = field(default_factory=lambda: [0.5, 30])
     enrolment_s: list[float] = field(default_factory=lambda: [1, 30])
     range_db: list[float] = field(default_factory=lambda: [10, 35])
 

@@ -15,11 +15,15 @@ from earmark.training.speakers.trials import ScoredGroup
 
 _RIDGE = 3e-4
 _OFFSET_FREEDOM = 1.5
+# Beside an embedding, their high end adds nothing, and its weight could come out negative.
+_ONLY_WITHOUT_EMBEDDING = {"gmm", "raw gmm", "gmm by overlap"}
 
 
 def fit_fusions(groups: Sequence[ScoredGroup]) -> dict[str, Fusion]:
     """For the groups of one band."""
     names = list(groups[0].scores[METHODS[0]])
+    if "plda" in names:
+        names = [name for name in names if name not in _ONLY_WITHOUT_EMBEDDING]
     fusions = {method: _fit(groups, method, names) for method in METHODS}
     if "plda" in names:
         fusions[SCREEN] = _fit(groups, METHODS[0], [name for name in names if "gmm" not in name])

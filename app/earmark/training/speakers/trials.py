@@ -1,4 +1,7 @@
-"""Every probe of a group against its enrolments, and against some from other groups."""
+"""Every cut of a group against its enrolments, and against some from other groups.
+
+Enrolments serve as probes too, since a timeline's voices are as long.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,7 +49,7 @@ def score_group(
     for band, back_end in back_ends.items():
         enrolled, own, probes = (
             [cut for cut in cuts if band in cut.extracts]
-            for cuts in (enrolments, group.enrolments, group.probes)
+            for cuts in (enrolments, group.enrolments, [*group.probes, *group.enrolments])
         )
         if not probes or len({cut.speaker for cut in own}) < _FEWEST_SPEAKERS:
             continue
