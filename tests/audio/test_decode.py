@@ -51,17 +51,11 @@ RECORDINGS = {
 }
 
 
-# These lose so much of that voice that it is only the closest, and gets no name.
-DOUBTFUL = {(kind, "voice-a") for kind in ("11025 Hz", "IMA_ADPCM", "GSM610")}
-
-
 @pytest.mark.parametrize("kind", RECORDINGS)
 def test_every_recording_gives_the_clean_answer(enrolled, kind):
     for name in ("voice-a", "voice-b"):
         saved = RECORDINGS[kind](clip(name))
-        answer = enrolled.identify(saved)
-        assert answer.candidates[0].speaker == name
-        assert answer.speaker == name or (answer.speaker is None and (kind, name) in DOUBTFUL)
+        assert enrolled.identify(saved).speaker == name
     assert enrolled.classify(saved).label == "speech"
     assert enrolled.classify(RECORDINGS[kind](clip("music"))).label == "music"
 

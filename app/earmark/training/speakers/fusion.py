@@ -66,7 +66,10 @@ def _fit(groups: Sequence[ScoredGroup], method: str, names: list[str]) -> Fusion
     fit = partial(
         fit_llr, is_target=np.concatenate(labels), ridge=_RIDGE, importance=np.concatenate(shares)
     )
-    offsets = _OFFSET_FREEDOM * np.eye(len(groups)).repeat([len(part) for part in parts], axis=0)
+    freedom = (
+        _OFFSET_FREEDOM if "plda" in names else 0
+    )  # A GMM alone would only grow more doubtful.
+    offsets = freedom * np.eye(len(groups)).repeat([len(part) for part in parts], axis=0)
     weights = fit(np.hstack([features, offsets]))[: features.shape[1]]
     qualities = features[:, : len(groups[0].qualities)]  # The first score is the constant.
     scale, *shifts = fit(np.column_stack([features @ weights, qualities]))
