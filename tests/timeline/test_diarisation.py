@@ -9,11 +9,12 @@ from earmark.services.models.registry import BUILTIN_FOLDER
 from earmark.speakers.model import SpeakerModel
 from earmark.timeline import parts, tape
 from earmark.timeline.channels import MIXED, strands_of
+from earmark.timeline.linking import linked
 from earmark.timeline.smoothing import forward_backward
-from earmark.timeline.space import Space
+from earmark.timeline.space import Space, space_of
 from earmark.timeline.turns import turns_of
 from earmark.timeline.vbx import vbx
-from earmark.timeline.windows import WINDOW, Overlap
+from earmark.timeline.windows import WINDOW, Overlap, hear
 from tests.signals import RATE, clip, enrolment, hiss, silence, wav
 
 
@@ -44,6 +45,25 @@ def test_a_voice_has_one_label_in_every_part(name, monkeypatch):
     assert [turn.voice for turn in found] == [0, 1, 0, 1]
     errors = errors_of(list(zip(edges, edges[1:], "abab", strict=False)), found)
     assert errors.figures()["der"] < 6
+
+
+def test_what_the_gallery_hears_as_two_people_is_not_linked(model):
+    """Here one voice, so that nothing but the gallery can part its two halves."""
+    [part] = parts.parts_of([enrolment("voice-a")[: 8 * RATE, None]])
+    windows, embeddings, audio, _ = hear(part, model)
+    space = space_of(windows, np.array(embeddings), model)
+    halves = np.array_split(np.arange(len(windows)), 2)
+
+    def n_voices(*answers):
+        def audio_of(rows):
+            return np.concatenate([audio[row] for row in rows])
+
+        left = list(answers)
+        return len(linked(halves, windows, space, model, audio_of, lambda _: left.pop())[0])
+
+    assert n_voices({None: 1}, {None: 1}) == 1
+    assert n_voices({1: 0.5, None: 0.5}, {1: 0.5, None: 0.5}) == 1
+    assert n_voices({1: 1, None: 0}, {2: 1, None: 0}) == 2
 
 
 @pytest.mark.parametrize("leak", [0, 0.1])

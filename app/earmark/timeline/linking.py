@@ -6,16 +6,15 @@ all of a group's speech. An enrolment is a third witness, and often the longest.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from earmark.audio import Floats
 from earmark.errors import UnusableAudioError
-from earmark.features.band import Band
 from earmark.features.vectors import unit_rows
 from earmark.speakers.model import MIN_PROBE_S, SpeakerModel, Utterance
-from earmark.speakers.voiceprint import Summaries
+from earmark.speakers.reference import Reference
 from earmark.timeline.channels import MIXED
 from earmark.timeline.clustering import Groups
 from earmark.timeline.space import Space
@@ -28,7 +27,7 @@ _MOST_COMPARED = 4
 _LEAST_WORTH, _LEAST_SHARE = 0.5, 0.15
 _SCRAP_SHARE, _SCRAP_COST = 0.05, 1.5
 _NO_VOICE_BELOW = 0.25
-_PER_AGREEMENT, _LEAST_AGREEMENT = 1, 0.005
+_LEAST_AGREEMENT = 0.005
 
 Posteriors = dict[int | None, float]
 """Of the likeliest enrolled speakers, and under None of anyone else."""
@@ -42,27 +41,20 @@ def nobody_enrolled(utterance: Utterance) -> Posteriors:
 @dataclass
 class _Voice:
     groups: Groups
-    first: Utterance
+    first: Reference
     size: float
     channel: int
     posteriors: Posteriors
-    enrolled: dict[Band, tuple[Floats, Floats]] = field(default_factory=dict)
 
     def log_odds(self, other: "_Voice", cosine: float) -> float:
         noise = np.sqrt(1 / self.size + 1 / other.size)
-        odds = _PER_LLR * min(self.llr(other.first), _SUREST_LLR) + _PER_COSINE * cosine
-        odds += _PER_AGREEMENT * np.log(_agreement(self.posteriors, other.posteriors))
+        odds = (
+            _PER_LLR * min(self.first.llr(other.first.utterance), _SUREST_LLR)
+            + _PER_COSINE * cosine
+        )
+        odds += np.log(_agreement(self.posteriors, other.posteriors))
         apart = other.channel != self.channel and MIXED not in (other.channel, self.channel)
         return float(_BIAS + odds + _PER_NOISE * noise - _OTHER_CHANNEL_COST * apart)
-
-    def llr(self, probe: Utterance) -> float:
-        band: Band = "wide" if self.first.band == probe.band == "wide" else "narrow"
-        back_end = probe.model.back_ends[band]
-        if band not in self.enrolled:
-            self.enrolled[band] = back_end.enrol([self.first.in_band(band)], probe.model.method)
-        summary, mixture = self.enrolled[band]
-        scores = back_end.score(Summaries(summary[None]), mixture[:, None], probe.in_band(band))
-        return float(scores.llrs[0])
 
 
 def linked(
@@ -93,7 +85,7 @@ def linked(
             continue
         channels_heard.add(channel)
         direction = unit_rows(space.centre(group))
-        new = _Voice([group], utterance, size, channel, recognise(utterance))
+        new = _Voice([group], Reference(utterance), size, channel, recognise(utterance))
         cosines = directions @ direction
         nearest = np.argsort(-cosines)[:_MOST_COMPARED]
         odds = [voices[number].log_odds(new, cosines[number]) for number in nearest]

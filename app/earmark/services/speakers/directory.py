@@ -120,7 +120,7 @@ class Speakers:
 
 def unknown_speaker(name: str) -> NotFoundError:
     return NotFoundError(
-        "unknown_speaker", f"The gallery has no speaker {name!r}. Enrol them first."
+        "unknown_speaker", f"The gallery has no speaker {name!r}. Check the name, or enrol them."
     )
 
 

@@ -17,8 +17,8 @@ from earmark.services.schemas.fields import StreamFields
 from earmark.services.schemas.results import LiveEvent
 from earmark.services.speakers.comparison import Comparison
 from earmark.services.speakers.recognition import IDENTIFY_RATE, Recognition
-from earmark.services.timelines.live_voices import RecentVoices, Voice
 from earmark.speakers.model import MIN_PROBE_S, Utterance
+from earmark.speakers.reference import Reference
 from earmark.speakers.roster import Member
 from earmark.timeline.phrases import Lull, Phrase, PhraseDetector
 
@@ -29,7 +29,6 @@ _MOST_CHECKED = 2 * SAMPLE_RATE_HZ
 _EARLY_SHARE, _LAST_SHARE = 0.1, 0.9
 # The rest are llrs.
 _MOST_GAINED = 6  # More speech will not make up a greater shortfall.
-_CLOSE_CALL = 1.5  # Further from the threshold, earlier utterances have no say.
 _SAME_ROOM_MARGIN = 1  # Any two voices in one stream are somewhat alike.
 _SAME_ABOVE, _OTHER_BELOW = 1.5, -1.5
 
@@ -38,7 +37,7 @@ _SAME_ABOVE, _OTHER_BELOW = 1.5, -1.5
 class _Talker:
     member: Member | None
     posterior: float
-    opening: Voice
+    opening: Reference
     rate: float
 
     def event(self, state: Literal["start", "end"], seconds: float) -> LiveEvent:
@@ -55,7 +54,7 @@ class _Talker:
 class SpeakerEvents:
     def __init__(self, recognition: Recognition, fields: StreamFields) -> None:
         self._recognition, self._fields = recognition, fields
-        self._detector, self._recent = PhraseDetector(), RecentVoices()
+        self._detector = PhraseDetector()
         self._talker: _Talker | None = None
         self._end_s, self._doubted = 0.0, False  # Of the talker's speech, and of what came after.
         self._phrases: list[Phrase] = []  # Those that are nobody's yet.
@@ -117,14 +116,13 @@ class SpeakerEvents:
         self._doubted = support < _SAME_ABOVE and self._talker.member is not None
         if not self._doubted:
             self._end_s = phrases[-1].end_s
-            self._recent.add(heard, phrases[0].start_s)
         return []
 
     def _support(self, talker: _Talker, heard: Utterance) -> float:
         """For its being the talker still: by their opening and, short of that, their enrolment."""
         if heard.model is not talker.opening.utterance.model:
             return -np.inf
-        llr = talker.opening.llr(heard)
+        llr = talker.opening.quick_llr(heard)
         if not talker.member or llr >= max(_SAME_ABOVE, _same_voice_llr(talker.rate)):
             return llr
         if found := self._compare(heard):
@@ -137,19 +135,16 @@ class SpeakerEvents:
         if not (found := self._compare(heard)):
             again = self._hear(_joined(phrases))  # By the model that has just taken over.
             return self._start(phrases, again, last=last) if again else []
-        self._talker = self._decide(Voice(heard, phrases[0].start_s), found, last=last)
+        self._talker = self._decide(Reference(heard), found, last=last)
         if not self._talker:
             return []
         self._end_s, self._doubted = phrases[-1].end_s, False
-        self._recent.add(heard, phrases[0].start_s)
         return [self._talker.event("start", phrases[0].start_s)]
 
-    def _decide(self, voice: Voice, found: Comparison, *, last: bool) -> _Talker | None:
+    def _decide(self, voice: Reference, found: Comparison, *, last: bool) -> _Talker | None:
         rate = self._fields.false_accept_rate or found.gallery_rate or IDENTIFY_RATE
         share, closed_set = rate * (_LAST_SHARE if last else _EARLY_SHARE), self._fields.closed_set
         if found.ranking:
-            if last and abs(_shortfall(found, share)) < _CLOSE_CALL:
-                found = self._with_earlier(voice, found, rate)
             shortfall, row = _shortfall(found, share), found.ranking[0]
             if shortfall <= 0 or (last and closed_set):
                 posterior = float(found.posteriors(closed_set=closed_set)[0][row])
@@ -157,15 +152,6 @@ class SpeakerEvents:
             if not last and (shortfall < _MOST_GAINED or closed_set):
                 return None
         return _Talker(None, found.posteriors(closed_set=closed_set)[1], voice, rate)
-
-    def _with_earlier(self, voice: Voice, alone: Comparison, rate: float) -> Comparison:
-        """The voice's recent speech as a whole, as a timeline would judge it.
-
-        It decides either way. As a second chance, it would name more guests than was asked for.
-        """
-        pooled = self._recent.pooled_with(voice.utterance, voice.start_s, _same_voice_llr(rate))
-        found = self._compare(pooled) if pooled else None
-        return found if found and _likeliest(found) == _likeliest(alone) else alone
 
     def _hear(self, samples: Floats) -> Utterance | None:
         try:
@@ -196,10 +182,6 @@ def _latest(phrases: list[Phrase]) -> list[Phrase]:
         if _seconds(phrases[first:]) >= (_LEAST_AFTER_GAP_S if after_gap else _LEAST_CHECKED_S):
             return phrases[first:]
     return phrases
-
-
-def _likeliest(found: Comparison) -> list[Member]:
-    return [found.members[row] for row in found.ranking[:1]]
 
 
 def _shortfall(found: Comparison, rate: float) -> float:
