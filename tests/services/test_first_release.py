@@ -54,8 +54,9 @@ def assert_whole_and_up_to_date(service, facts):
     for key in before.keys() - {"derived"}:
         assert export[key] == before[key]
     assert service.keys.ring().scope_of(facts["key"]) == "recognition"
-    answer = service.identify(B, gallery="office")
+    answer = service.identify(B, gallery="office", false_accept_rate=0.03)
     assert answer.speaker == "b"
+    assert service.identify(B, gallery="office").threshold > answer.threshold  # By its own rate.
     assert answer.model == content_id((BUILTIN_FOLDER / "speakers.earmark").read_bytes())
     office, moved = service.galleries.get("office"), answer.model != facts["with_builtin"]["model"]
     assert office.false_accept_rate == 0.001

@@ -47,8 +47,9 @@ def test_a_voice_has_one_label_in_every_part(name, monkeypatch):
     assert errors.figures()["der"] < 6
 
 
-def test_what_the_gallery_hears_as_two_people_is_not_linked(model):
-    """Here one voice, so that nothing but the gallery can part its two halves."""
+def test_what_the_gallery_hears_as_two_people_is_not_linked(model, monkeypatch):
+    """Here one voice, so that nothing but the gallery can part its halves, and only if sure."""
+    monkeypatch.setattr("earmark.timeline.linking._LEAST_AGREEMENT", 1e-9)
     [part] = parts.parts_of([enrolment("voice-a")[: 8 * RATE, None]])
     windows, embeddings, audio, _ = hear(part, model)
     space = space_of(windows, np.array(embeddings), model)

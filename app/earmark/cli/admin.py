@@ -115,6 +115,7 @@ def create(
     """Print a new key, once. From then on every request needs a key."""
     with o.open_store(store) as earmark:
         print(earmark.keys.create(name, scope))
+        complain(f"It guards only servers of the store {earmark.settings.store.resolve()}.")
 
 
 @keys.command()

@@ -51,8 +51,8 @@ def tie_notices(comparison: Comparison, posteriors: Floats) -> list[Notice]:
         return []
     first, second = (comparison.members[row].name for row in rows)
     detail = (
-        f"It sounds about as much like {first!r} as like {second!r}. If both speak in it, ask for a "
-        "timeline. If they are one person, merge them: `earmark speakers rename --if-exists merge`."
+        f"It sounds about as much like {first!r} as like {second!r}. If both speak in it, ask for "
+        "a timeline. If they are one person, use `earmark speakers rename --if-exists merge`."
     )
     return [Notice(code="similar_speaker", detail=detail)]
 

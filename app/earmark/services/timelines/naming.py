@@ -25,8 +25,8 @@ def posteriors_of(
     except (NotFoundError, ModelChangedError):
         return nobody_enrolled(utterance)
     posteriors = found.posteriors()[0]
-    listed = {found.members[row].speaker_id: float(posteriors[row]) for row in found.ranking}
-    return {None: 1 - sum(listed.values()), **listed}
+    listed: Posteriors = {found.members[r].speaker_id: float(posteriors[r]) for r in found.ranking}
+    return listed | {None: 1 - sum(listed.values())}
 
 
 def name_voices(
