@@ -48,10 +48,8 @@ class _Voice:
 
     def log_odds(self, other: "_Voice", cosine: float) -> float:
         noise = np.sqrt(1 / self.size + 1 / other.size)
-        odds = (
-            _PER_LLR * min(self.first.llr(other.first.utterance), _SUREST_LLR)
-            + _PER_COSINE * cosine
-        )
+        llr = min(self.first.llr(other.first.utterance), _SUREST_LLR)
+        odds = _PER_LLR * llr + _PER_COSINE * cosine
         odds += np.log(_agreement(self.posteriors, other.posteriors))
         apart = other.channel != self.channel and MIXED not in (other.channel, self.channel)
         return float(_BIAS + odds + _PER_NOISE * noise - _OTHER_CHANNEL_COST * apart)

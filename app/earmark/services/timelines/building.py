@@ -175,9 +175,8 @@ class Timelines:
             with self._database.read() as connection:
                 if earlier := fingerprint and recall(connection, fields.gallery, fingerprint):
                     return _Draft(fields, fingerprint, earlier)
-            model_id, model = self._rosters.model()
-            models = model, self._classifiers.model_of(fields.classifier)[1]
-            recognise = partial(posteriors_of, self._rosters, model_id, fields)
+            models = self._recognition.model, self._classifiers.model_of(fields.classifier)[1]
+            recognise = partial(posteriors_of, self._recognition, fields)
             analysis = analyse(file, fields, models, recognise, self._store, progress, n_threads)
         return _Draft(fields, fingerprint, analysis)
 

@@ -6,9 +6,8 @@ from earmark.audio.decode import Audio
 from earmark.errors import NotFoundError, UnusableAudioError
 from earmark.services.jobs.queue import Json
 from earmark.services.schemas.fields import TimelineFields
-from earmark.services.speakers.comparison import Comparison, score_gallery
+from earmark.services.speakers.comparison import Comparison
 from earmark.services.speakers.recognition import IDENTIFY_RATE, Recognition
-from earmark.services.speakers.rosters import ModelChangedError, Rosters
 from earmark.services.timelines.analysis import Analysis
 from earmark.speakers.model import Utterance
 from earmark.timeline.linking import Posteriors, nobody_enrolled
@@ -17,12 +16,13 @@ _JUDGED_BY_S = 60
 
 
 def posteriors_of(
-    rosters: Rosters, model_id: str, fields: TimelineFields, utterance: Utterance
+    recognition: Recognition, fields: TimelineFields, utterance: Utterance
 ) -> Posteriors:
     """As the gallery now stands. It only helps to tell voices apart, so it may be missing."""
-    try:
-        found = score_gallery(rosters, utterance, model_id, fields.gallery, among=fields.among)
-    except (NotFoundError, ModelChangedError):
+    found = None
+    with suppress(NotFoundError):
+        found = recognition.compare(utterance, fields.gallery, fields.among)
+    if not found:
         return nobody_enrolled(utterance)
     posteriors = found.posteriors()[0]
     listed: Posteriors = {found.members[r].speaker_id: float(posteriors[r]) for r in found.ranking}
