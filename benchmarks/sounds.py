@@ -107,8 +107,11 @@ def built_in(recordings_by_label, rng):
 
 def recipe_folds(model, validation, examples):
     """The built-in recipe, with experts that heard none of a fold, not even its other sounds."""
+    for label in model.labels:  # Training would deal folds of its own, which these would overlap.
+        folds = {example.fold for example in examples if example.label == label}
+        assert len(folds) > 1, f"{label} lies in one fold, so its held-out figures would leak."
     for number, fold in enumerate(sorted({example.fold for example in examples})):
-        back_ends = {band: folds[number] for band, folds in validation.by_fold.items()}
+        back_ends = {band: each[number] for band, each in validation.by_fold.items()}
         yield replace(model, back_ends=back_ends), [e for e in examples if e.fold == fold]
 
 
