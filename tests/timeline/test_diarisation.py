@@ -15,6 +15,7 @@ from earmark.timeline.space import Space, space_of
 from earmark.timeline.turns import turns_of
 from earmark.timeline.vbx import vbx
 from earmark.timeline.windows import WINDOW, Overlap, hear
+from earmark.training.corpus import without_long_pauses
 from tests.signals import RATE, clip, enrolment, hiss, silence, wav
 
 
@@ -47,11 +48,20 @@ def test_a_voice_has_one_label_in_every_part(name, monkeypatch):
     assert errors.figures()["der"] < 6
 
 
+@pytest.mark.parametrize("change_s", [5.3, 6.1, 6.9])
+def test_a_change_without_a_pause_is_placed_within_its_window(model, change_s):
+    first, second = (without_long_pauses(enrolment(name)) for name in ("voice-a", "voice-b"))
+    second *= first.std() / second.std()
+    joined = np.concatenate([first[: round(change_s * RATE)], second[RATE // 2 : 7 * RATE]])
+    before, after = diarise([joined[:, None]], model)
+    assert [before.end_s, after.start_s] == pytest.approx([change_s] * 2, abs=0.2)
+
+
 def test_what_the_gallery_hears_as_two_people_is_not_linked(model, monkeypatch):
     """Here one voice, so that nothing but the gallery can part its halves, and only if sure."""
     monkeypatch.setattr("earmark.timeline.linking._LEAST_AGREEMENT", 1e-9)
     [part] = parts.parts_of([enrolment("voice-a")[: 8 * RATE, None]])
-    windows, embeddings, audio, _ = hear(part, model)
+    windows, embeddings, audio, *_ = hear(part, model)
     space = space_of(windows, np.array(embeddings), model)
     halves = np.array_split(np.arange(len(windows)), 2)
 

@@ -25,7 +25,7 @@ _OTHER_CHANNEL_SHARE = 1e-4
 def first_groups(windows: np.ndarray, space: Space) -> Groups:
     """VBx within blocks, since over hours it would find every change of mood. Largest first."""
     found: Groups = []
-    for rows in _blocks(windows):
+    for rows in blocks_of(windows):
         block, labels = space.at(rows), np.zeros(1, int)
         if len(rows) > 1:
             count = min(_MOST_FIRST_CLUSTERS, 1 + len(rows) // _WINDOWS_PER_FIRST_CLUSTER)
@@ -44,7 +44,7 @@ def reassigned(groups: Groups, windows: np.ndarray, space: Space) -> Groups:
     sizes = np.array([space.worth[group].sum() for group in groups])
     lengths = np.square(centres).sum(axis=1)
     labels = np.full(len(windows), -1)
-    for rows in _blocks(windows):
+    for rows in blocks_of(windows):
         fits = space.points[rows] @ centres.T - lengths / 2
         log_likelihoods = ACOUSTIC_SCALE * space.worth[rows, None] * fits
         if (channel := windows["channel"][rows[0]]) != MIXED:
@@ -88,7 +88,8 @@ def largest_first(groups: Groups, space: Space) -> Groups:
     return sorted(filter(len, groups), key=lambda group: -space.worth[group].sum())
 
 
-def _blocks(windows: np.ndarray) -> Iterator[np.ndarray]:
+def blocks_of(windows: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of a few minutes of one channel at a time."""
     for channel in np.unique(windows["channel"]):
         rows = np.flatnonzero(windows["channel"] == channel)
         yield from np.array_split(rows, -(-len(rows) // _BLOCK_WINDOWS))

@@ -7,7 +7,6 @@ import numpy as np
 
 from earmark.audio import Floats
 from earmark.speakers.model import SpeakerModel
-from earmark.timeline.changes import with_changes_placed
 from earmark.timeline.clustering import (
     Groups,
     first_groups,
@@ -17,6 +16,7 @@ from earmark.timeline.clustering import (
     within_counts,
 )
 from earmark.timeline.linking import Recogniser, linked, nobody_enrolled
+from earmark.timeline.resegmentation import TIMBRE, resegmented
 from earmark.timeline.space import space_of
 from earmark.timeline.tape import Tape
 from earmark.timeline.turns import Turn, turns_of
@@ -28,10 +28,11 @@ _WINDOWS_IN_A_ROW = 4
 
 
 class Diarisation:
-    """`add` each part in order, then `find_voices`. It holds a file until it is closed."""
+    """`add` each part in order, then `find_voices`. It holds files until it is closed."""
 
     def __init__(self, model: SpeakerModel, scratch_folder: Path | None = None) -> None:
-        self.model, self._tape = model, Tape(scratch_folder)
+        self.model = model
+        self._audio, self._timbres = Tape(scratch_folder), Tape(scratch_folder)
         self._windows = np.empty(0, WINDOW)
         self._embeddings: list[Floats] = []
         self._overlaps: list[Overlap] = []
@@ -41,8 +42,9 @@ class Diarisation:
         self._windows = np.concatenate([self._windows, heard.windows])
         self._embeddings += [np.array(heard.embeddings, np.float32)] if heard.embeddings else []
         self._overlaps += heard.overlaps
-        for samples in heard.audio:
-            self._tape.append(samples)
+        for samples, timbre in zip(heard.audio, heard.timbres, strict=True):
+            self._audio.append(samples)
+            self._timbres.append(timbre)
 
     def find_voices(
         self,
@@ -93,8 +95,7 @@ class Diarisation:
         labels = np.full(len(windows), -1)
         for number, group in enumerate(groups):
             labels[group] = number
-        placed = with_changes_placed(windows, labels, groups, space)
-        turns = turns_of(placed, labels, self._overlaps, shortest_s)
+        turns = turns_of(*resegmented(windows, labels, self._timbre), self._overlaps, shortest_s)
         numbers = {old: new for new, old in enumerate(dict.fromkeys(t.voice for t in turns))}
         self._voices = [groups[old] for old in numbers]
         return [turn._replace(voice=numbers[turn.voice]) for turn in turns]
@@ -104,7 +105,11 @@ class Diarisation:
         return self._sample(self._voices[voice], most_s)
 
     def close(self) -> None:
-        self._tape.close()
+        self._audio.close()
+        self._timbres.close()
+
+    def _timbre(self, row: int) -> Floats:
+        return self._timbres.read([row]).reshape(-1, TIMBRE.n_features)
 
     def _sample(self, rows: np.ndarray, most_s: float) -> Floats:
         overlap = self._windows["overlap"][rows]
@@ -114,4 +119,4 @@ class Diarisation:
         runs = np.array_split(rows, -(-len(rows) // _WINDOWS_IN_A_ROW))
         count = min(len(runs), max(1, round(len(runs) * most_s / lengths_s.sum())))
         chosen = ((np.arange(count) + 0.5) * len(runs) / count).astype(int)
-        return self._tape.read(np.concatenate([runs[index] for index in chosen]))
+        return self._audio.read(np.concatenate([runs[index] for index in chosen]))

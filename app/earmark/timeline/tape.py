@@ -1,4 +1,4 @@
-"""The audio of windows, set aside until it is known whose each is."""
+"""The audio or the features of windows, set aside until it is known whose each is."""
 
 import tempfile
 from collections.abc import Iterable

@@ -28,7 +28,7 @@ def turns_of(
     first: list[Turn] = []
     second: list[Turn] = []
     for channel in np.unique(windows["channel"]):
-        rows = (windows["channel"] == channel) & (voices >= 0)
+        rows = windows["channel"] == channel
         starts, ends = windows["start_s"][rows].tolist(), windows["end_s"][rows].tolist()
         turns = _bridged(map(Turn, starts, ends, voices[rows].tolist()), pause_s)
         turns = _bridged(_without_short(turns, shortest_s), pause_s)

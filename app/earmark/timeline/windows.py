@@ -9,10 +9,12 @@ from earmark.audio import Floats
 from earmark.extractors.speech import Speech
 from earmark.extractors.speech_activity import Activity, speech_energy, widened
 from earmark.extractors.speech_network import builtin_detector
+from earmark.features.cepstra import cepstra
 from earmark.features.spectrum import FRAMES_PER_SECOND, HOP_SAMPLES
 from earmark.speakers.model import SpeakerModel
 from earmark.timeline.channels import MIXED, Strand, strands_of
 from earmark.timeline.parts import Part
+from earmark.timeline.resegmentation import TIMBRE
 from earmark.timeline.space import embed
 
 WINDOW = np.dtype(
@@ -46,11 +48,12 @@ class Heard(NamedTuple):
     """Of the type `WINDOW`."""
     embeddings: list[Floats]
     audio: list[Floats]
+    timbres: list[Floats]
     overlaps: list[Overlap]
 
 
 def hear(part: Part, model: SpeakerModel) -> Heard:
-    rows, embeddings, audio, overlaps = [], [], [], []
+    rows, embeddings, audio, timbres, overlaps = [], [], [], [], []
 
     def seconds(frame: int) -> float:
         return part.start_s + frame / FRAMES_PER_SECOND
@@ -60,19 +63,20 @@ def hear(part: Part, model: SpeakerModel) -> Heard:
         activity = builtin_detector().level.detect(strand.power, strand.talking)
         talking = strand.talking & widened(activity.speech, _PAUSE_FRAMES)
         levels = 10 * np.log10(speech_energy(strand.power))
-        noise_db = np.quantile(levels, _NOISE_SHARE)
+        noise_db, timbre = np.quantile(levels, _NOISE_SHARE), cepstra(strand.power, TIMBRE)
         for first, last in (cut for run in _runs(talking) for cut in _cuts(levels, *run)):
             if (n_spoken := activity.speech[first:last].sum()) < _FEWEST_FRAMES:
                 continue
             embeddings.append(embed(_speech(strand, activity, first, last), model))
             audio.append(strand.samples[first * HOP_SAMPLES : last * HOP_SAMPLES])
+            timbres.append(timbre[first:last])
             span = seconds(first), seconds(last), strand.channel
             overlap = strand.overlap[first:last].mean()
             level_db = np.sort(levels[first:last])[(last - first) * 4 // 5]
             rows.append((*span, n_spoken / FRAMES_PER_SECOND, overlap, level_db, noise_db))
         if strand.channel == MIXED:  # On someone's own channel, it is the others leaking in.
             overlaps += [Overlap(*map(seconds, run)) for run in _overlaps(strand.overlap, talking)]
-    return Heard(np.array(rows, WINDOW), embeddings, audio, overlaps)
+    return Heard(np.array(rows, WINDOW), embeddings, audio, timbres, overlaps)
 
 
 def _overlaps(chances: Floats, talking: np.ndarray) -> list[list[int]]:
