@@ -13,9 +13,9 @@ from earmark.timeline.smoothing import runs, viterbi
 _STEP_S, _WINDOW_S = 1.5, 3.5
 _SWITCH_COST = 5
 _LEAST_CHANCE = 1e-3
-_STRIDE, _STRIDE_IN_TALK = 2, 8  # In steps. At 2, the windows still cover all of the audio.
+_STRIDE, _STRIDE_IN_TALK = 2, 16  # In steps. At 2, the windows still cover all of the audio.
 _LEAST_TALK_SHARE = 1 / 3
-_SEGMENTS_OF_A_SPAN = 4
+_SEGMENTS_OF_A_SPAN, _SURE_ABOVE = 4, 0.95
 
 
 def sound_spans(
@@ -30,7 +30,8 @@ def sound_spans(
     for first, last, state in runs(path, int(np.ceil(shortest_s / _STEP_S))):
         start_s, end_s = first * _STEP_S, duration_s if last == len(path) else last * _STEP_S
         chances = np.mean(rows[first:last], axis=0)
-        if not len(model.sounding_labels) <= state < len(model.labels):
+        is_silence = len(model.sounding_labels) <= state < len(model.labels)
+        if not is_silence and chances[:-1].max() < _SURE_ABOVE:
             # Judged whole and without its blurred edges, as a clip of it would be.
             inner_s = max(end_s - start_s - _STEP_S, _STEP_S)
             chances = _chances(model.classify(_around(samples, (start_s + end_s) / 2, inner_s)))

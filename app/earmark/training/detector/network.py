@@ -19,9 +19,9 @@ _WIDTH = 64
 _DILATIONS = 1, 2, 4, 8, 16
 _BATCH_SIZE = 24
 _LENGTHS_IN_FRAMES = 64, 128, 256, 384, 384, 512  # Multiples of the widest dilation, for speed.
-_OVERLAP_WEIGHT = 0.5
+_OVERLAP_WEIGHT = 1.5  # It is by far the harder of the two.
 # Mixing takes longer than learning, so each batch is seen again, later and with other bands hidden.
-_REPEATS, _BATCHES_KEPT = 2, 300
+_REPEATS, _BATCHES_KEPT = 3, 300
 
 
 class _Detector(nn.Module):

@@ -35,7 +35,7 @@ _LABELLER = LevelDetector(below_speech_db=27, above_noise_db=12)
 _CLEAN_ABOVE_DB = 28
 _HALF_PAUSE_FRAMES, _HALF_CLICK_FRAMES = 14, 3
 _N_SYNTHETIC = 400
-_TALKER_SHARES = 0.2, 0.45, 0.35
+_TALKER_SHARES = 0.17, 0.33, 0.42, 0.08
 
 
 class Talk(NamedTuple):
@@ -77,12 +77,12 @@ class Scenes:
         samples, talkers = np.zeros(n_hops * HOP_SAMPLES, np.float32), np.zeros(n_hops, int)
         n_talkers = rng.choice(len(_TALKER_SHARES), p=_TALKER_SHARES)
         for turn in range(n_talkers):
-            start, end = self._span(n_hops, whole=0.25 if turn else 0.45)
+            start, end = self._span(n_hops, whole=0.2 if turn else 0.5)
             talk = self._talk(end - start)
-            gain = 10 ** (rng.normal(0, 5) / 20)
+            gain = 10 ** (rng.normal(0, 4) / 20)
             samples[start * HOP_SAMPLES : end * HOP_SAMPLES] += gain * talk.samples
             talkers[start:end] += talk.talking
-        if n_talkers and rng.random() < 0.5:
+        if n_talkers and rng.random() < 0.6:
             samples = self.augmenter.reverberate(samples, rng)
             samples /= self._level(samples, talkers > 0)
         self._add_other_sounds(samples, talkers > 0)
