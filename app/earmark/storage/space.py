@@ -7,7 +7,7 @@ cut off the file, a few at a time, in the room that a reserve file has kept.
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -57,11 +57,9 @@ def shrink(database: Database) -> None:
         with database.read() as connection:
             if not (_shrinkable(connection) and _pragma(connection, "freelist_count")):
                 return
-        with database.write() as connection:
-            # The statement frees one page for each row fetched, which only the driver does.
-            cursor = connection.connection.cursor()
-            cursor.execute(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
-            cursor.fetchall()
+        with database.write() as connection, closing(connection.connection.cursor()) as cursor:
+            for _ in range(_PAGES_AT_ONCE):  # The driver stops the statement after its first page.
+                cursor.execute("PRAGMA incremental_vacuum(1)")
 
 
 def _shrinkable(connection: Connection) -> bool:
