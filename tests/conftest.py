@@ -2,7 +2,6 @@ import compileall
 import os
 import shutil
 import uuid
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,16 @@ from threadpoolctl import threadpool_limits
 
 import earmark
 from earmark import Earmark
-from earmark.bundles import archive
 from tests.postgres import Postgres, find_programs
 from tests.servers import Server
+from tests.shortcuts import take_shortcuts
 from tests.signals import enrolment, wav
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgresql"]
+SLOW_FOLDERS = {"api", "cli", "console", "integrations", "stress", "training"}
 
 
 def pytest_sessionstart():
@@ -28,11 +28,15 @@ def pytest_sessionstart():
     compileall.compile_dir(Path(earmark.__file__).parent, quiet=2)
 
 
+def pytest_collection_modifyitems(items):
+    """The quick files come last, so that neither worker is left to finish a slow one alone."""
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+
+
 @pytest.fixture(autouse=True, scope="session")
-def _models_unpacked_once():
-    """They never change. Each store still reads its own file, and checks it against its id."""
+def _shortcuts():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(archive, "read_model", lru_cache(6)(archive.read_model))
+        take_shortcuts(patch)
         yield
 
 
@@ -93,13 +97,27 @@ def enrolled(tmp_path_factory):
         yield opened
 
 
-@pytest.fixture(scope="session", params=DATABASES)
-def server(request, tmp_path_factory):
-    """Shared, like `enrolled`, on each kind of database."""
-    with Server(tmp_path_factory.mktemp("served"), database_url=_database_url(request)) as running:
+def _served(folder, database_url=None):
+    with Server(folder, database_url=database_url) as running:
         for name in ("voice-a", "voice-b"):
             running.send("/enroll", wav(enrolment(name)), speaker=name).raise_for_status()
         yield running
+
+
+@pytest.fixture(scope="session")
+def sqlite_server(tmp_path_factory):
+    yield from _served(tmp_path_factory.mktemp("served"))
+
+
+@pytest.fixture(scope="session")
+def postgresql_server(tmp_path_factory, postgres):
+    yield from _served(tmp_path_factory.mktemp("served"), postgres.new_database())
+
+
+@pytest.fixture(params=DATABASES)
+def server(request):
+    """Shared, like `enrolled`, on each kind of database."""
+    return request.getfixturevalue(f"{request.param}_server")
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ import psutil
 import pytest
 from websockets.sync.client import connect
 
+from tests.forks import Fork
+
 
 def free_port():
     with socket.socket() as probe:
@@ -35,15 +37,20 @@ def bearer(key):
 
 
 def wait_for(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    """It asks less and less often, since asking takes the processor from what is awaited."""
+    started = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        waited_s = time.monotonic() - started
+        assert waited_s < seconds, "timed out"
+        time.sleep(min(0.02 + waited_s / 30, 0.1))
     return result
 
 
 class Server:
-    """One process, which is lighter. `workers=None` leaves the number to the server."""
+    """One worker, which is lighter. `workers=None` leaves the number to the server.
+
+    With a wrapper, limits or other workers, it starts from nothing, as a user's does.
+    """
 
     def __init__(self, store, command="serve", before_start=None, wrapper=(), **settings):
         self.wrapper = wrapper
@@ -58,6 +65,10 @@ class Server:
     def launch(self):
         self.http = self.client()
         variables = {f"EARMARK_{k.upper()}": str(v) for k, v in self.settings.items() if v}
+        if self.settings["workers"] == 1 and not (self.wrapper or self.before_start):
+            log = self._log.name
+            self.process = Fork("earmark", self.command, out=log, errors=log, env=variables)
+            return self
         self.process = subprocess.Popen(
             [*self.wrapper, sys.executable, "-m", "earmark", self.command],
             env=os.environ | variables,

@@ -78,16 +78,21 @@ def media(samples, container, codec, rate=48_000, *, piped=False, video=False, d
     return buffer.getvalue()
 
 
-def write_voices(folder, speeds=(0.8, 0.87, 0.94, 1, 1.07, 1.15), repeats=1):
+def write_voices(folder, speeds=(0.8, 0.87, 0.94, 1, 1.07, 1.15), repeats=1, seconds=60):
     """A folder for each of a dozen speakers, made by changing speed, with two sessions each."""
     for voice in ("voice-a", "voice-b"):
         for speed in speeds:
             home = folder / f"{voice}-{speed}"
             home.mkdir(parents=True)
-            altered = soxr.resample(enrolment(voice), RATE * speed, RATE)
+            altered = soxr.resample(enrolment(voice)[: seconds * RATE], RATE * speed, RATE)
             for index, half in enumerate(np.array_split(altered, 2)):
                 (home / f"{index}.wav").write_bytes(wav(np.tile(half, repeats)))
     return folder
+
+
+def write_few_voices(folder):
+    """The fewest that a speaker model can be trained on, with short sessions."""
+    return write_voices(folder, (0.85, 0.95, 1, 1.15), seconds=9)
 
 
 def write_sounds(folder, each=5):

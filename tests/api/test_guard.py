@@ -4,6 +4,7 @@ import json
 import resource
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 import soundfile
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -16,7 +17,7 @@ from earmark.api.server import secure
 from earmark.services.settings import Settings
 from tests.errors import assert_problem, refused
 from tests.servers import Server, bearer, wait_for
-from tests.signals import clip, enrolment, hiss, silence, wav
+from tests.signals import clip, enrolment, hiss, wav
 
 A = wav(clip("voice-a"))
 
@@ -182,9 +183,9 @@ def test_a_full_disk_and_a_memory_cap(store):
         resource.setrlimit(resource.RLIMIT_DATA, (1_200_000_000, 1_200_000_000))
 
     buffer = io.BytesIO()
-    with soundfile.SoundFile(buffer, "w", 16_000, 1, format="FLAC", compression_level=0) as hours:
-        for _ in range(36):
-            hours.write(silence(600))
+    with soundfile.SoundFile(buffer, "w", 4000, 1, format="FLAC", compression_level=0) as hours:
+        for _ in range(6):
+            hours.write(np.zeros(3600 * 4000, np.int16))
     with Server(store, before_start=limit, threads=2) as server:
         assert_problem(
             server.send("/enroll", wav(clip("voice-b")), speaker="b"), 503, "storage_unavailable"

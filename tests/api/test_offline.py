@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from tests.servers import Server, free_port, program
-from tests.signals import clip, media, sound, wav, write_sounds, write_voices
+from tests.signals import clip, media, sound, wav, write_few_voices, write_sounds
 
 CALLS = "connect,sendto,sendmsg,sendmmsg"
 
@@ -40,7 +40,7 @@ def test_a_whole_run_calls_nobody_and_leaves_nothing_at_home(store, tmp_path):
     # The server starts first, so that any timer in it has the longest to go off.
     with Server(store, wrapper=watched(tmp_path, "serve")) as server:
         server.send("/enroll", voice, speaker="a").raise_for_status()
-        voices = write_voices(tmp_path / "voices")
+        voices = write_few_voices(tmp_path / "voices")
         run("speakers", "train", "speakers", voices, "--components", "8", "--out", "mine.earmark")
         sounds = write_sounds(tmp_path / "sounds", 2)
         run("sounds", "train", "sounds", sounds, "--out", "sounds.earmark")

@@ -1,5 +1,4 @@
 import json
-import signal
 from contextlib import ExitStack
 
 import psutil
@@ -78,7 +77,7 @@ def test_shutdown_finishes_requests_and_keeps_enrolments(store, workers):
         server.send("/enroll", LONG_A, speaker="a").raise_for_status()
         with server.raw(f"{head}Expect: 100-continue\r\n\r\n") as connection:
             assert b"100" in connection.recv(1000)
-            server.process.send_signal(signal.SIGTERM)
+            server.process.terminate()
             wait_for(lambda: not server.ready())
             connection.sendall(A)
             assert connection.recv(12).endswith(b"200")

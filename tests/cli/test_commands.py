@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import partial
 
 import onnx
 import pytest
@@ -10,8 +11,9 @@ from onnx import parser
 
 from earmark import __version__
 from earmark.samples import SAMPLES
+from earmark.training.augment import Augmenter
 from tests.servers import Server, wait_for
-from tests.signals import clip, sound, wav, write_sounds, write_voices
+from tests.signals import clip, sound, wav, write_few_voices, write_sounds, write_voices
 
 CLIPS = SAMPLES / "clips"
 # WeSpeaker's interface, around the simplest network: each band's variance, on a log scale.
@@ -121,7 +123,8 @@ def test_teaching_from_folders_and_a_cue_sheet(run, tmp_path):
 @pytest.mark.parametrize(
     "options", [["--ubm", "vb"], ["--embedder", "tiny.onnx", "--no-gmm"]], ids=["gmm", "network"]
 )
-def test_a_trained_speaker_model_can_be_used(run, tmp_path, options):
+def test_a_trained_speaker_model_can_be_used(run, tmp_path, options, monkeypatch):
+    monkeypatch.setattr(Augmenter, "simulate", partial(Augmenter.simulate, size=30))
     onnx.save(parser.parse_model(TINY_NETWORK), tmp_path / "tiny.onnx")
     run("enroll", SAMPLES / "voices")
     run(
@@ -163,7 +166,8 @@ def test_the_embedder_trains_resumes_and_exports(run, tmp_path):
     from earmark.extractors.speech import Speech
     from earmark.extractors.speech_activity import LevelDetector
 
-    speech, steps = write_voices(tmp_path / "speech"), []
+    torch.set_num_threads(1)  # More would wait on each other, beside the other tests.
+    speech, steps = write_few_voices(tmp_path / "speech"), []
     for _ in range(2):
         done_s = steps[-1]["spent_s"] if steps else 0
         run("train", "embedder", speech, "--out", "net.onnx", "--minutes", (done_s + 0.6) / 60)

@@ -4,7 +4,6 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from tests.forks import Fork
 from tests.servers import free_port, program, wait_for
 
 PASSWORD = "s3cret/p@ss"
@@ -59,7 +59,10 @@ class Peer:
 
 class Command(Peer):
     def start(self, *arguments):
-        return self.launch(sys.executable, "-m", "earmark", *arguments)
+        self._out.touch()
+        self._errors.touch()
+        self.process = Fork("earmark", *arguments, out=self._out, errors=self._errors)
+        return self
 
 
 class Camera(Peer):

@@ -121,10 +121,9 @@ def test_sounds_are_those_of_the_timeline_and_every_start_ends(enrolled):
     assert told[0][1] - told[0][0].seconds <= 1.5
 
 
-@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
-def test_events_take_the_place_of_partial_answers(server):
+def test_events_take_the_place_of_partial_answers(sqlite_server):
     pcm = wav(room(clip("voice-a")))[44:]
-    with server.stream("events=true", max_queue=None) as socket:
+    with sqlite_server.stream("events=true", max_queue=None) as socket:
         for start in range(0, len(pcm), 3333):
             socket.send(pcm[start : start + 3333])
         socket.send("end")

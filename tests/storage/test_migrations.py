@@ -1,5 +1,4 @@
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -8,6 +7,7 @@ from alembic.migration import MigrationContext
 from earmark.storage.database import Database, insert_row
 from earmark.storage.schema import migrate
 from earmark.storage.tables import keys, metadata
+from tests.forks import fork_context
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -24,7 +24,7 @@ def open_and_migrate(url, barrier):
 
 
 def test_processes_that_start_together_migrate_to_the_current_tables(url):
-    context = get_context("spawn")
+    context = fork_context()
     with context.Manager() as manager, ProcessPoolExecutor(3, context) as pool:
         list(pool.map(open_and_migrate, [url] * 3, [manager.Barrier(3)] * 3))
     with Database(url).read() as connection:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import httpx
 import numpy as np
+import psycopg
 import pytest
 
 from earmark import Earmark
@@ -91,24 +92,23 @@ def replicas(postgres, store):
 
 def test_two_servers_act_as_one_when_either_dies(replicas, store):
     doomed, survivor = replicas
-    doomed.start()
-    for label in ("beep", "wind"):
-        clips = [wav(sound(label, seed, 10)) for seed in range(25)]
-        doomed.send("/classifiers/own/examples", clips, label=label).raise_for_status()
-    with Earmark(store, database_url=doomed.settings["database_url"]) as service:
-        job = doomed.http.post("/classifiers/own/train").json()
-        wait_for(lambda: service.jobs.get(job["id"]).status == "running")
-        acknowledged = []
-        kill_during_enrolment(doomed, map(str, itertools.count()), acknowledged, 0.1)
+    url, acknowledged = doomed.settings["database_url"], []
+    with Earmark(store, database_url=url) as service:
+        for label in ("beep", "wind"):
+            service.classifiers.add_examples("own", label, [wav(sound(label, n)) for n in range(3)])
+        job = {"id": service.classifiers.start_training("own").id}
+        with psycopg.connect(url) as holding:
+            holding.execute("LOCK TABLE examples")  # So the job is unfinished at the kill.
+            doomed.start()
+            wait_for(lambda: service.jobs.get(job["id"]).status == "running")
+            kill_during_enrolment(doomed, map(str, itertools.count()), acknowledged, 0.1)
         assert service.jobs.get(job["id"]).status == "running"
         assert survivor.start().finished(job)["status"] == "succeeded"
         assert_all_whole(service, acknowledged)
     doomed.start().send("/enroll", wav(enrolment("voice-b")), speaker="b").raise_for_status()
     assert survivor.send("/identify", wav(clip("voice-b"))).json()["speaker"] == "b"
-    assert (
-        doomed.send("/classify-clip", wav(sound("beep", 99, 10)), classifier="own").json()["label"]
-        == "beep"
-    )
+    heard = doomed.send("/classify-clip", wav(sound("beep", 99)), classifier="own")
+    assert heard.json()["label"] == "beep"
 
 
 def test_a_store_moves_to_postgresql_and_outlives_an_outage(replicas, postgres, enrolled):

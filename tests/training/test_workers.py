@@ -1,7 +1,4 @@
-import os
 import socket
-import subprocess
-import sys
 import tracemalloc
 from contextlib import contextmanager
 
@@ -18,33 +15,31 @@ from earmark.training.augment import Augmenter
 from earmark.training.speakers import ubm
 from earmark.training.workers import open_workers
 from tests.errors import refused
+from tests.forks import Fork
 from tests.servers import free_port, wait_for
-from tests.signals import write_voices
+from tests.signals import write_few_voices
 
-# As Dask's nanny sets it. More threads add up in another order, and EM magnifies that.
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
-DASHBOARD = ("--dashboard-address", "127.0.0.1:0")
+LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")
 
 
 @pytest.fixture(scope="module")
 def speech(tmp_path_factory):
-    return write_voices(tmp_path_factory.mktemp("speech"))
+    return write_few_voices(tmp_path_factory.mktemp("speech"))
 
 
 @contextmanager
 def dask_program(name, *arguments):
-    command = [sys.executable, "-m", f"distributed.cli.dask_{name}", "--no-dashboard", *arguments]
-    with subprocess.Popen(
-        [*command, "--host", "127.0.0.1"], env=os.environ | ONE_THREAD
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    """With BLAS on one thread, as under Dask's nanny. More would add up in another order."""
+    process = Fork(f"distributed.cli.dask_{name}", "--no-dashboard", *arguments, *LOOPBACK)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
 def dask_worker(address):
-    return dask_program("worker", address, "--nthreads", "1", "--no-nanny", *DASHBOARD)
+    return dask_program("worker", address, "--nthreads", "1", "--no-nanny")
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +47,7 @@ def one_worker():
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
     with (
-        dask_program("scheduler", "--port", str(port), *DASHBOARD),
+        dask_program("scheduler", "--port", str(port)),
         dask_worker(address),
         Client(address, timeout=60, set_as_default=False) as client,
     ):
@@ -91,6 +86,7 @@ def test_a_cluster_gives_the_same_ubm_as_one_thread_though_a_worker_dies(
     speech, two_workers, monkeypatch, by_vb
 ):
     monkeypatch.setattr(ubm, "_CLIPS_IN_A_SHARD", 2)
+    monkeypatch.setattr(ubm, "_MOST_PASSES", 8)
     (address, client, second), clips = two_workers, labelled_clips([speech])
     with open_workers(1) as workers:
         expected = train(workers, clips, by_vb)
@@ -110,15 +106,16 @@ def test_a_cluster_gives_the_same_ubm_as_one_thread_though_a_worker_dies(
         pass
 
 
-def test_the_command_trains_the_same_model_on_a_cluster(speech, two_workers, tmp_path):
+def test_the_command_trains_the_same_model_on_a_cluster(speech, two_workers, tmp_path, monkeypatch):
+    monkeypatch.chdir(speech.parent)  # The workers are elsewhere.
     (speech / "voice-a-1" / "broken.wav").write_bytes(b"not audio")
     models = []
-    for options in ([], ["--scheduler", two_workers[0]]):
-        command = [sys.executable, "-m", "earmark", "train", "speakers", speech.name, *options]
-        command += ["--components", "8", "--out", tmp_path / "mine.earmark"]
-        done = subprocess.run(command, cwd=speech.parent, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        assert done.stderr.count("broken.wav") == 1
+    for number, options in enumerate(([], ["--scheduler", two_workers[0]])):
+        options += ["--components", "8", "--out", tmp_path / "mine.earmark"]
+        errors = tmp_path / f"{number}.log"
+        command = Fork("earmark", "train", "speakers", speech.name, *options, errors=errors)
+        assert command.wait(300) == 0, errors.read_text()
+        assert errors.read_text().count("broken.wav") == 1
         models.append(read_model((tmp_path / "mine.earmark").read_bytes(), SpeakerModel))
     (speech / "voice-a-1" / "broken.wav").unlink()
     here, there = models
@@ -148,7 +145,7 @@ def test_memory_does_not_grow_with_the_corpus(speech, monkeypatch):
     peaks = []
     with open_workers(1) as workers:
         train(workers, labelled_clips([speech])[:2])  # Compiling takes memory of its own.
-        for repeats in (1, 8):
+        for repeats in (2, 24):
             tracemalloc.start()
             train(workers, labelled_clips([speech] * repeats))
             peaks.append(tracemalloc.get_traced_memory()[1])
