@@ -75,7 +75,7 @@ def test_every_route_can_be_called(generated):
     assert finished(job).speakers[0].speaker == name
     cues = types.File(io.BytesIO(b"1\n00:00:01,000 --> 00:00:02,000\nHello"), "clip.srt")
     assert "J: Hello" in call("label_transcript", job.id, body=models.TranscriptFields(cues))
-    assert call("list_appearances", name).items[0].recording == "clip.wav"
+    assert call("list_appearances", name).items[0].recording == "clip"
     for format_ in models.GetResultJobsIdResultGetFormat:
         text = server.http.get(f"/jobs/{job.id}/result?format={format_}").text
         assert name in text

@@ -25,6 +25,7 @@ def test_a_folder_is_remembered_named_and_searched(run, tmp_path):
     run("archive", "delete", found[0]["recording_id"])
     assert [each["name"] for each in run("archive", "--json")] == ["may/one"]
     (tmp_path / "cues.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello\n")
+    assert run("timeline", "talks/one.wav", "--format", "rttm").split()[1] == "one"
     assert "bob: Hello" in run("timeline", "talks/may/one.wav", "--transcript", "cues.srt")
 
 

@@ -284,7 +284,7 @@ def test_enrolling_and_managing_speakers(page, visit, demo):
 
 def test_a_timeline_outlives_reloads_and_its_voices_can_be_named(page, visit, demo, jobs_held):
     parts = [clip("voice-a"), silence(1), clip("voice-b"), silence(1), clip("voice-a")]
-    meeting = file("board.webm", media(np.concatenate(parts), "webm", "libopus"))
+    meeting = file("board.2024.webm", media(np.concatenate(parts), "webm", "libopus"))
     enrol(demo, "board", Ada="voice-a")
     visit("timeline", "board")
     state, names = page.locator("#timeline-state"), page.locator(".heading strong")
@@ -295,7 +295,7 @@ def test_a_timeline_outlives_reloads_and_its_voices_can_be_named(page, visit, de
         press(page, "Cancel")
         expect(state).to_contain_text("cancelled")
         give(page, "timeline-input", meeting)
-        expect(state).to_contain_text("board.webm")
+        expect(state).to_contain_text("board.2024")
         page.reload()
         expect(state).to_contain_text("Listening")
         page.context.set_offline(True)
@@ -303,12 +303,13 @@ def test_a_timeline_outlives_reloads_and_its_voices_can_be_named(page, visit, de
     page.context.set_offline(False)
     expect(names).to_have_text([re.compile(n) for n in ("^Ada", "^Unknown", "Events", "Sounds")])
     expect(page.locator("#outage")).to_be_empty()
-    expect(page.locator("#recent a").first).to_have_text("board.webm")
+    expect(page.locator("#recent a").first).to_have_text("board.2024")
     expect(page.locator(".heading").first).to_contain_text(re.compile(r"0:\d\d · \d+%"))
 
     give(page, "timeline-notes", meeting)
     player = page.locator("#timeline-player")
     expect(player).to_be_visible()
+    assert not [question for question in page.questions if "same recording" in question]
     page.locator(".turn").first.press("Enter")
     until(page, lambda: player.evaluate("p => p.currentTime > 0.5 && !p.seeking"))
     player.evaluate("p => { p.currentTime = 12; p.play() }")
@@ -321,7 +322,7 @@ def test_a_timeline_outlives_reloads_and_its_voices_can_be_named(page, visit, de
     expect(names.nth(1)).to_contain_text("Bo")
     with page.expect_download() as download:
         press(page, "CSV")
-    assert download.value.suggested_filename == "board.csv"
+    assert download.value.suggested_filename == "board.2024.csv"
     assert '"Bo"' in download.value.path().read_text()
     found = demo.send("/identify", wav(clip("voice-b")), gallery="board")
     assert found.json()["speaker"] == "Bo"

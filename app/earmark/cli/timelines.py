@@ -30,7 +30,7 @@ archive = o.listing_group(
 def timeline(
     context: Context,
     paths: o.Files,
-    name: Annotated[str | None, Option(help="Of the recording. Default: the file's.")] = None,
+    name: Annotated[str | None, Option(help="Of the recording. Default: the file's stem.")] = None,
     remember: Annotated[
         bool, Option("--remember", help="Enrol unknown voices, and keep where everyone speaks.")
     ] = False,
@@ -80,7 +80,7 @@ def timeline(
     if transcript and format_:
         raise BadParameter("A transcript is printed in its own format.")
     if len(paths) == 1 and not paths[0].is_dir() and not out:
-        _one(paths[0], store, format_, transcript, options | {"name": name or paths[0].stem})
+        _one(paths[0], store, format_, transcript, options | {"name": name})
     elif transcript or name:
         raise BadParameter("--transcript and --name are for one file, without --out.")
     elif format_ in ("csv", "vtt") and not out:
@@ -96,7 +96,6 @@ def _one(
     transcript: Path | None,
     options: dict[str, Any],
 ) -> None:
-    from earmark.services.schemas.fields import as_name
     from earmark.services.schemas.results import Timeline
     from earmark.services.timelines.exports import COLUMNS, entries, export_timeline
     from earmark.services.timelines.transcripts import add_speakers
@@ -105,8 +104,7 @@ def _one(
     if cues is not None:  # A fault in it is found before the long work.
         add_speakers(Timeline(duration_seconds=0, speakers=[], voices=[], sounds=[]), cues)
     with o.open_store(store) as earmark, progress_bars() as progress:
-        named = options | {"name": as_name(options["name"])}
-        result = earmark.timeline(file, progress=progress, **named)
+        result = earmark.timeline(file, progress=progress, **options)
     for warning in result.warnings:
         complain(f"warning: {warning.detail}")
     if cues is not None:

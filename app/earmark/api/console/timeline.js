@@ -37,7 +37,7 @@ function turnRow(segment) {
 
 function fileRequest(job) {
   function attach([file]) {
-    if (file.name !== job.name && !confirm(`This timeline was made from ${titleOf(job)}. Is ${file.name} the same recording?`)) return;
+    if (![file.name, file.name.replace(/\.[^.]+$/, "")].includes(job.name) && !confirm(`This timeline was made from ${titleOf(job)}. Is ${file.name} the same recording?`)) return;
     files.set(job.id, file);
     redraw();
   }
@@ -45,7 +45,7 @@ function fileRequest(job) {
 }
 
 function exportButton(job, format) {
-  const name = `${titleOf(job).replace(/\.\w{2,4}$/, "")}.${format}`;
+  const name = `${titleOf(job)}.${format}`;
   const save = async () => download(await call("GET", `jobs/${job.id}/result`, { query: { format }, as: "blob" }), name);
   return button(format.toUpperCase(), save, "small");
 }

@@ -141,7 +141,7 @@ class ExampleFields(AudioFields):
 
 
 class TimelineFields(CandidateFields, ClassifyFields):
-    name: Text | None = Field(None, description="Of the recording. Default: the file's.")
+    name: Text | None = Field(None, description="Of the recording. Default: the file's stem.")
     false_accept_rate: Rate | None = Field(
         None,
         description="The chance that an unknown voice is named. Default: the gallery's, or 0.03.",

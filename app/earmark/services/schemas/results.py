@@ -54,7 +54,7 @@ class Enrolment(Speaker):
 
 
 class Appearance(Result):
-    recording: str = Field(description="Its name.", examples=["meeting.mp3"])
+    recording: str = Field(description="Its name.", examples=["meeting"])
     recording_id: int = Field(description="In the archive.")
     start: float
     end: float
@@ -63,7 +63,7 @@ class Appearance(Result):
 
 class ArchivedRecording(Result):
     id: int
-    name: str = Field(examples=["meeting.mp3"])
+    name: str = Field(examples=["meeting"])
     created_at: datetime
     duration_seconds: float
 
@@ -223,7 +223,7 @@ class SoundSegment(Segment):
 
 
 class Timeline(Result):
-    name: str | None = Field(default=None, examples=["meeting.mp3"])
+    name: str | None = Field(default=None, examples=["meeting"])
     recording_id: int | None = Field(default=None, description="In the archive, if remembered.")
     duration_seconds: float
     speakers: list[SpeakerSegment]

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple
 
 from sqlalchemy import Connection
@@ -141,7 +142,8 @@ class Timelines:
         if fields.among or not fields.remember:  # Remembering creates a gallery.
             self._recognition.speaker_ids(fields.gallery, fields.among)
         self._classifiers.model_of(fields.classifier)
-        return fields.model_copy(update={"name": fields.name or as_name(filename)})
+        name = fields.name or as_name(PurePath(filename or "").stem)
+        return fields.model_copy(update={"name": name})
 
     def _release(self, request: Json) -> None:
         self.spool.remove(request["file"])
