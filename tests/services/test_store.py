@@ -91,7 +91,7 @@ def test_deleting_a_recording_undoes_it(service):
 
 
 def test_the_export_holds_the_audio(service):
-    service.enroll("x", A)
+    service.enroll("x", bytearray(A))
     service.speakers.update("x", metadata={"desk": 4})
     export = service.speakers.export("x")
     (flac,) = export.audio.values()

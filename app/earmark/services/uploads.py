@@ -29,7 +29,9 @@ def decode_each(
     prepare: Callable[[Source, Audio], T],
 ) -> list[T]:
     """One file is in memory at a time. An error says which of several was at fault."""
-    single = isinstance(audio, bytes | str) or not isinstance(audio, Sequence)
+    single = isinstance(audio, bytes | bytearray | memoryview | str) or not isinstance(
+        audio, Sequence
+    )
     sources: Sequence[Source] = [audio] if single else audio  # type: ignore[assignment,list-item]
     if not sources:
         raise InvalidInputError("missing_file", "Send at least one recording.")
