@@ -20,7 +20,7 @@ from earmark.api.text import Pairs, decoded, each_once, json_pairs, query_pairs
 from earmark.errors import InvalidInputError
 from earmark.services.earmark import Earmark
 from earmark.services.schemas.fields import check
-from earmark.services.store import storage_error
+from earmark.services.store import os_errors_as_ours
 
 Options = dict[str, Any]
 
@@ -139,12 +139,10 @@ async def read_audio_into(
 
 async def _pour(request: Request, write: Callable[[bytes], object]) -> None:
     n_bytes = 0
-    try:
+    with os_errors_as_ours():
         async for chunk in request.stream():
             n_bytes += len(chunk)
             if n_bytes <= _IN_MEMORY_BYTES:
                 write(chunk)
             elif chunk:  # A slow disk must not hold up other requests.
                 await run_in_threadpool(write, chunk)
-    except OSError as error:
-        raise storage_error(error) from error

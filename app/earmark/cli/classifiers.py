@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Exit, Option
 
 from earmark.cli import options as o
+from earmark.cli.batches import Batch
+from earmark.cli.opening import open_store
 from earmark.cli.output import (
-    Batch,
     all_pages,
-    complain,
     print_items,
     print_json,
     print_table,
     progress_bars,
     save_new,
+    warn,
 )
 
 if TYPE_CHECKING:
@@ -49,12 +50,9 @@ def teach(
     """Add examples to a classifier, and train it."""
     from earmark.audio.folders import labelled_clips
 
-    recipe, clips, batch = (
-        o.parse_settings(settings),
-        labelled_clips(paths, pattern) if paths else [],
-        Batch(),
-    )
-    with o.open_store(store) as earmark:
+    recipe, batch = o.parse_settings(settings), Batch()
+    clips = labelled_clips(paths, pattern) if paths else []
+    with open_store(store) as earmark:
         with progress_bars() as progress:
             for done, clip in enumerate(clips, 1):
                 part = {"source": clip.source[-200:], **o.part_of(clip), **o.selection(context)}
@@ -90,14 +88,13 @@ def _show(earmark: "Earmark", name: str, as_json: bool) -> None:
                 for s in classifier.suspects
             ),
         )
-    for warning in classifier.warnings:
-        complain(f"warning: {warning.detail}")
+    warn(classifier.warnings)
 
 
 @classifiers.callback(invoke_without_command=True)
 def list_classifiers(context: Context, store: o.Store = None, as_json: o.AsJson = False) -> None:
     if o.only_listing(context):
-        with o.open_store(store) as earmark:
+        with open_store(store) as earmark:
             items = all_pages(earmark.classifiers.list)
         if as_json:
             print_json(items)
@@ -109,14 +106,14 @@ def list_classifiers(context: Context, store: o.Store = None, as_json: o.AsJson 
 @classifiers.command()
 def show(name: str, store: o.Store = None, as_json: o.AsJson = False) -> None:
     """Print a classifier's accuracy, confusion matrix and doubtful examples."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         _show(earmark, name, as_json)
 
 
 @classifiers.command()
 def examples(name: str, store: o.Store = None, as_json: o.AsJson = False) -> None:
     """List a classifier's examples."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         items = all_pages(partial(earmark.classifiers.examples, name))
     print_items(items, ["id", "label", "filename", "source", "duration_seconds"], as_json)
 
@@ -129,7 +126,7 @@ def audio(
     store: o.Store = None,
 ) -> None:
     """Save one of a classifier's examples, to listen to."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         save_new(file, earmark.classifiers.example_audio(name, example).pieces())
 
 
@@ -140,7 +137,7 @@ def delete(
     store: o.Store = None,
 ) -> None:
     """Delete a classifier, or one of its examples."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         if example is None:
             earmark.classifiers.delete(name)
         else:

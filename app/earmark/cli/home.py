@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from earmark.cli import options as o
+from earmark.cli.opening import open_store
 from earmark.cli.output import complain
 from earmark.errors import InvalidInputError, missing_extra
 
@@ -154,7 +155,7 @@ def _running(store: Path | None) -> Iterator[tuple["Earmark", ExitStack]]:
 
     from threadpoolctl import threadpool_limits
 
-    with o.open_store(store) as earmark, ExitStack() as stack, suppress(KeyboardInterrupt):
+    with open_store(store) as earmark, ExitStack() as stack, suppress(KeyboardInterrupt):
         log, handler = logging.getLogger("earmark.integrations"), logging.StreamHandler()
         log.setLevel(logging.INFO)
         log.addHandler(handler)

@@ -1,24 +1,17 @@
 """Options that several commands share."""
 
-import gc
-import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from earmark.cli.output import complain
 from earmark.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from earmark.audio.sheets import Clip
-    from earmark.services.earmark import Earmark
 
-_SERVICES = "earmark.services.earmark"
 
 Store = Annotated[Path | None, Option(help="The data folder. [default: models_store]")]
 Gallery = Annotated[str, Option(help="The set of speakers.")]
@@ -78,37 +71,6 @@ def only_listing(context: typer.Context) -> bool:
     ):
         raise typer.BadParameter(f"Put options after `{context.invoked_subcommand}`.")
     return False
-
-
-def _import_services() -> None:
-    """What imports make lasts to the end. Searching it for garbage, then and on exit, is slow."""
-    if _SERVICES not in sys.modules:
-        gc.disable()
-        try:
-            import_module(_SERVICES)
-        finally:
-            gc.freeze()
-            gc.enable()
-
-
-def open_store(
-    store: Path | None, *, must_exist: bool = False
-) -> "AbstractContextManager[Earmark]":
-    """Says so if it creates one, since that may come from a typo or the wrong folder."""
-    _import_services()
-    from earmark.services.earmark import Earmark
-    from earmark.services.settings import Settings
-    from earmark.services.store import DATABASE_FILE, require_own_database
-
-    settings = Settings.load(store=store)
-    if not settings.database_url and not (settings.store / DATABASE_FILE).exists():
-        require_own_database(settings.store)
-        if must_exist:
-            raise InvalidInputError("no_store", f"There is no store in {settings.store.resolve()}.")
-        complain(f"Creating a new store in {settings.store.resolve()}.")
-    earmark = Earmark(store)
-    # Closing would wait for an upgrade. This way the answer comes first, and the exit waits.
-    return nullcontext(earmark) if earmark.upgrades.running else earmark
 
 
 def given(**options: Any) -> dict[str, Any]:

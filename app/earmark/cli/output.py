@@ -1,4 +1,4 @@
-"""Tables, JSON, progress bars, and batches that carry on past a bad file."""
+"""Tables, JSON, warnings and progress bars."""
 
 import json
 import sys
@@ -10,18 +10,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
-from earmark.errors import EarmarkError, NotFoundError, UnavailableError
-
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from earmark.services.schemas.results import Page
+    from earmark.services.schemas.results import Notice, Page
 
 T = TypeVar("T")
 
 
 def complain(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def warn(notices: Iterable["Notice"]) -> None:
+    for notice in notices:
+        complain(f"warning: {notice.detail}")
 
 
 def print_json(value: Any) -> None:
@@ -38,14 +41,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     """Never cut short. Rich's own tables are slow for a large folder."""
     from rich.cells import cell_len
 
-    lines = [list(columns), *([_cell(value) for value in row] for row in rows)]
+    lines = [list(columns), *([as_cell(value) for value in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip_longest(*lines, fillvalue="")]
     for number, line in enumerate(lines):
         cells = (c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=False))
         typer.secho("  ".join(cells).rstrip(), bold=True if number == 0 else None)
 
 
-def _cell(value: object) -> str:
+def as_cell(value: object) -> str:
     text = "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
     return "".join(c if c.isprintable() or c > "\x9f" else "?" for c in text)
 
@@ -64,44 +67,6 @@ def all_pages(fetch: Callable[..., "Page[T]"]) -> list[T]:
         page = fetch(limit=1000, cursor=page.next_cursor)
         items += page.items
     return items
-
-
-class Batch:
-    """Collects a result or an error for each file."""
-
-    def __init__(self) -> None:
-        self.entries: list[dict[str, Any]] = []
-        self.failed = False
-
-    def attempt(self, file: object, work: Callable[[], "BaseModel"]) -> bool:
-        try:
-            result = work().model_dump(mode="json")
-        except EarmarkError as error:
-            if isinstance(error, NotFoundError | UnavailableError):
-                raise  # It would be the same for every file.
-            complain(f"{_cell(file)}: {error.detail.removeprefix(f'{file}: ')}")
-            self.entries.append(
-                {"file": str(file), "error": {"code": error.code, "detail": error.detail}}
-            )
-            self.failed = True
-            return False
-        for warning in result["warnings"]:
-            complain(f"{_cell(file)}: warning: {warning['detail']}")
-        self.entries.append({"file": str(file), **result})
-        return True
-
-    def finish(
-        self,
-        as_json: bool,
-        columns: Sequence[str],
-        row: Callable[[dict[str, Any]], Sequence[object]],
-    ) -> None:
-        if as_json:
-            print_json(self.entries)
-        elif rows := [(e["file"], *row(e)) for e in self.entries if "error" not in e]:
-            print_table(["file", *columns], rows)
-        if self.failed:
-            raise typer.Exit(1)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 from earmark.cli import options as o
-from earmark.cli.batches import side_by_side, unwrapped
-from earmark.cli.output import Batch, complain, print_items
+from earmark.cli.batches import Batch, side_by_side, unwrapped
+from earmark.cli.opening import open_store
+from earmark.cli.output import print_items, warn
 from earmark.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def enroll(
         raise
     part = o.selection(context)
     batch, begun = Batch(), set[str]()
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         for clip in clips:
             # Only a speaker's first good file may replace them, or find that they exist.
             rule = "add" if clip.label in begun else if_exists
@@ -113,7 +114,7 @@ def identify(
     rules = o.given(
         top_k=top_k, among=among, closed_set=closed_set, false_accept_rate=false_accept_rate
     )
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         batch = _each(earmark, paths, earmark.identify, gallery=gallery, **rules, **part)
 
     def row(entry: dict[str, Any]) -> tuple[object, ...]:
@@ -142,7 +143,7 @@ def verify(
 ) -> None:
     """Say whether this is the named speaker. Exits with 3 if any file is not accepted."""
     part = o.selection(context)
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         check = partial(earmark.verify, speaker)
         batch = _each(
             earmark, paths, check, gallery=gallery, false_accept_rate=false_accept_rate, **part
@@ -171,11 +172,11 @@ def compare(
 ) -> None:
     """Say whether one person speaks in both files. Exits with 3 if not."""
     options = o.given(false_accept_rate=false_accept_rate, **o.selection(context))
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         match = earmark.compare(first, second, **options)
     print_items([match], ["same", "posterior", "llr", "threshold"], as_json)
-    for warning in [] if as_json else match.warnings:
-        complain(f"warning: {warning.detail}")
+    if not as_json:
+        warn(match.warnings)
     if not match.same:
         raise Exit(3)
 
@@ -197,7 +198,7 @@ def classify(
 ) -> None:
     """Say what clips sound like."""
     part = o.selection(context)
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         batch = _each(earmark, paths, earmark.classify, classifier=classifier, **part)
     batch.finish(
         as_json,

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Context, Option
 
 from earmark.cli import options as o
+from earmark.cli.opening import open_store
 from earmark.cli.output import all_pages, complain, print_items, print_json, save_new
 
 app = o.group("")
@@ -24,7 +25,7 @@ def list_speakers(
     as_json: o.AsJson = False,
 ) -> None:
     if o.only_listing(context):
-        with o.open_store(store) as earmark:
+        with open_store(store) as earmark:
             items = all_pages(partial(earmark.speakers.list, gallery=gallery))
         print_items(items, ["speaker", "display_name", "method", "speech_seconds"], as_json)
 
@@ -32,7 +33,7 @@ def list_speakers(
 @speakers.command()
 def show(speaker: str, gallery: o.Gallery = "default", store: o.Store = None) -> None:
     """Print a speaker and their recordings, as JSON."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         print_json(earmark.speakers.get(speaker, gallery=gallery))
 
 
@@ -51,7 +52,7 @@ def update(
         changes = o.given(display_name=display_name, metadata=metadata and json.loads(metadata))
     except ValueError as error:
         raise BadParameter(f"--metadata is not JSON: {error}") from error
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         print_json(earmark.speakers.update(speaker, gallery=gallery, **changes))
 
 
@@ -67,7 +68,7 @@ def rename(
 ) -> None:
     """Rename a speaker, move them, or merge them into another."""
     options = {"gallery": gallery, "to_gallery": to_gallery, "if_exists": if_exists}
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         renamed = earmark.speakers.rename(speaker, to, **options)
     print_items([renamed], ["speaker", "gallery", "speech_seconds"], as_json)
 
@@ -77,7 +78,7 @@ def appearances(
     speaker: str, gallery: o.Gallery = "default", store: o.Store = None, as_json: o.AsJson = False
 ) -> None:
     """List everywhere a speaker speaks in the recordings that were remembered."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         items = all_pages(partial(earmark.speakers.appearances, speaker, gallery=gallery))
     print_items(items, ["recording", "start", "end", "posterior"], as_json)
 
@@ -91,7 +92,7 @@ def audio(
     store: o.Store = None,
 ) -> None:
     """Save one of a speaker's recordings, to listen to."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         if recording is None:
             recording = earmark.speakers.get(speaker, gallery=gallery).recordings[0].id
         save_new(file, earmark.speakers.audio(speaker, recording, gallery=gallery).pieces())
@@ -100,7 +101,7 @@ def audio(
 @speakers.command()
 def export(speaker: str, gallery: o.Gallery = "default", store: o.Store = None) -> None:
     """Print everything that is held on a speaker, as JSON."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         sys.stdout.buffer.writelines(earmark.speakers.export_json(speaker, gallery=gallery))
     print()
 
@@ -113,7 +114,7 @@ def delete(
     store: o.Store = None,
 ) -> None:
     """Erase a speaker, or one of their recordings."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         if recording is None:
             earmark.speakers.delete(speaker, gallery=gallery)
         else:
@@ -123,7 +124,7 @@ def delete(
 @galleries.callback(invoke_without_command=True)
 def list_galleries(context: Context, store: o.Store = None, as_json: o.AsJson = False) -> None:
     if o.only_listing(context):
-        with o.open_store(store) as earmark:
+        with open_store(store) as earmark:
             items = all_pages(earmark.galleries.list)
         print_items(items, ["name", "speakers", "false_accept_rate"], as_json)
         for gallery in items:
@@ -134,21 +135,21 @@ def list_galleries(context: Context, store: o.Store = None, as_json: o.AsJson = 
 @galleries.command("update")
 def update_gallery(name: str, false_accept_rate: o.Rate = None, store: o.Store = None) -> None:
     """Set a gallery's false accept rate. Without one, it returns to the defaults."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         print_json(earmark.galleries.update(name, false_accept_rate=false_accept_rate))
 
 
 @galleries.command()
 def forget_calibration(name: str, store: o.Store = None) -> None:
     """Undo `earmark calibrate`."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         print_json(earmark.galleries.forget_calibration(name))
 
 
 @galleries.command("delete")
 def delete_gallery(name: str, store: o.Store = None) -> None:
     """Erase a gallery and all its speakers."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         earmark.galleries.delete(name)
 
 
@@ -160,7 +161,7 @@ def calibrate(
     as_json: o.AsJson = False,
 ) -> None:
     """Refit a gallery's probabilities on your own recordings, from other days than enrolment."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         fit = earmark.calibrate(*paths, gallery=gallery)
     print_items([fit], ["scale", "shift", "margin"], as_json)
     complain(f"Saved for the gallery {gallery!r}.")

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Context, Option
 
 from earmark.cli import options as o
-from earmark.cli.batches import side_by_side, unwrapped
-from earmark.cli.output import Batch, all_pages, complain, print_items, print_table, progress_bars
+from earmark.cli.batches import Batch, side_by_side, unwrapped
+from earmark.cli.opening import open_store
+from earmark.cli.output import all_pages, print_items, print_table, progress_bars, warn
 from earmark.errors import EarmarkError
 
 if TYPE_CHECKING:
@@ -103,10 +104,9 @@ def _one(
     cues = transcript.read_bytes() if transcript else None
     if cues is not None:  # A fault in it is found before the long work.
         add_speakers(Timeline(duration_seconds=0, speakers=[], voices=[], sounds=[]), cues)
-    with o.open_store(store) as earmark, progress_bars() as progress:
+    with open_store(store) as earmark, progress_bars() as progress:
         result = earmark.timeline(file, progress=progress, **options)
-    for warning in result.warnings:
-        complain(f"warning: {warning.detail}")
+    warn(result.warnings)
     if cues is not None:
         sys.stdout.buffer.write(add_speakers(result, cues).text.encode())
     elif format_:
@@ -156,7 +156,7 @@ def _several(
 
     batch = Batch()
     with (
-        o.open_store(store) as earmark,
+        open_store(store) as earmark,
         _timelines(earmark, files, options) as results,
         progress_bars() as progress,
     ):
@@ -198,7 +198,7 @@ def list_archive(
     as_json: o.AsJson = False,
 ) -> None:
     if o.only_listing(context):
-        with o.open_store(store) as earmark:
+        with open_store(store) as earmark:
             items = all_pages(partial(earmark.archive.list, gallery=gallery))
         print_items(items, ["id", "name", "duration_seconds"], as_json)
 
@@ -206,5 +206,5 @@ def list_archive(
 @archive.command()
 def delete(recording: int, gallery: o.Gallery = "default", store: o.Store = None) -> None:
     """Erase a recording's appearances, by its id. Its speakers stay, with their excerpts."""
-    with o.open_store(store) as earmark:
+    with open_store(store) as earmark:
         earmark.archive.delete(recording, gallery=gallery)

@@ -134,14 +134,12 @@ def require_own_database(folder: Path) -> None:
         )
 
 
-def storage_error(error: OSError) -> UnavailableError:
-    code = "storage_full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "storage_unavailable"
-    return UnavailableError(code, f"The store cannot be written to: {error.strerror}.")
-
-
 @contextmanager
 def os_errors_as_ours() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise storage_error(error) from error
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        code = "storage_full" if full else "storage_unavailable"
+        detail = f"The store cannot be written to: {error.strerror}."
+        raise UnavailableError(code, detail) from error

@@ -53,9 +53,8 @@ class Foreground:
             return np.ones(len(energy), bool)
         kept = moving_average(rising, int(self.pause_kept_s * _STEPS_PER_SECOND) + 1) > 0
         first, last = np.flatnonzero(rising)[[0, -1]]
-        kept[: max(0, first - 3)] = kept[last + 15 :] = (
-            False  # A sound fades slower than it starts.
-        )
+        # A sound fades slower than it starts.
+        kept[: max(0, first - 3)] = kept[last + 15 :] = False
         return kept
 
 

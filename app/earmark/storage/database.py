@@ -29,7 +29,7 @@ from earmark.storage.faults import faults_as_errors
 Record = Row[*tuple[Any, ...]]
 T = TypeVar("T")
 
-_WAIT_S = 30
+WAIT_S = 30
 _MOST_REMEMBERED = 256
 _SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _BEGIN = {
@@ -39,7 +39,7 @@ _BEGIN = {
         "glance": _SNAPSHOT,
         # At a stricter level, a writer would not see what it has just waited for.
         "write": "BEGIN ISOLATION LEVEL READ COMMITTED; "
-        f"SET LOCAL lock_timeout = '{_WAIT_S}s'; SELECT pg_advisory_xact_lock(1)",
+        f"SET LOCAL lock_timeout = '{WAIT_S}s'; SELECT pg_advisory_xact_lock(1)",
     },
 }
 _ENGINE_OPTIONS = {
@@ -75,7 +75,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        if not self._writing.acquire(timeout=_WAIT_S):
+        if not self._writing.acquire(timeout=WAIT_S):
             raise UnavailableError("storage_unavailable", "The database is busy. Try again later.")
         try:
             with self._transaction("write") as connection:
@@ -120,7 +120,7 @@ def _engine(url: str) -> Engine:
     except (exc.ArgumentError, ValueError):
         address = URL.create("")
     if address.get_backend_name() == "sqlite":
-        engine = create_engine(address, connect_args={"timeout": _WAIT_S}, **_ENGINE_OPTIONS)
+        engine = create_engine(address, connect_args={"timeout": WAIT_S}, **_ENGINE_OPTIONS)
         event.listen(engine, "connect", _configure_sqlite)
         return engine
     if address.get_backend_name() not in ("postgresql", "postgres"):

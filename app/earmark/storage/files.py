@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from earmark.storage.database import WAIT_S
 from earmark.storage.faults import faults_as_errors, is_damage
-
-_WAIT_S = 30
 
 
 def is_sound(file: Path) -> bool:
@@ -38,13 +37,13 @@ def copy_over(source: Path, target: Path) -> None:
 
 
 def _write(original: sqlite3.Connection, target: Path) -> None:
-    with closing(sqlite3.connect(target, _WAIT_S)) as copy:
+    with closing(sqlite3.connect(target, WAIT_S)) as copy:
         original.backup(copy)
 
 
 @contextmanager
 def _reading(file: Path) -> Iterator[sqlite3.Connection]:
     # By its path: SQLite refuses the `file://server/share` URI of a Windows network folder.
-    with closing(sqlite3.connect(file, _WAIT_S)) as connection:
+    with closing(sqlite3.connect(file, WAIT_S)) as connection:
         connection.execute("PRAGMA query_only = ON")
         yield connection

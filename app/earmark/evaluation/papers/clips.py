@@ -78,13 +78,8 @@ def _run(examples: Sequence[TrainingClip], labels: list[str], recipe: Recipe) ->
         ]
         for example in test:
             started = time.perf_counter()
-            answers.append(
-                labels.index(
-                    present[
-                        mixtures.assess(example.features["wide"].segments).scores.sum(0).argmax()
-                    ]
-                )
-            )
+            scores = mixtures.assess(example.features["wide"].segments).scores.sum(axis=0)
+            answers.append(labels.index(present[scores.argmax()]))
             scoring_s.append(time.perf_counter() - started)
             truths.append(labels.index(example.label))
     counts = confusion_matrix(np.array(truths), np.array(answers), len(labels))

@@ -5,14 +5,14 @@ from contextlib import closing
 from earmark.bundles.archive import SUFFIX, read_model
 from earmark.services.models.registry import BUILTIN_FOLDER, Registry
 from earmark.services.settings import Settings
-from earmark.services.store import Store
+from earmark.services.store import BUNDLES_FOLDER, Store
 from earmark.speakers.model import SpeakerModel
 
 
 def current_speaker_model() -> tuple[str, SpeakerModel]:
     """With its name."""
     settings = Settings.load()
-    if not (settings.store / "bundles").is_dir():
+    if not (settings.store / BUNDLES_FOLDER).is_dir():
         content = (BUILTIN_FOLDER / f"speakers{SUFFIX}").read_bytes()
         return "speakers", read_model(content, SpeakerModel)
     with closing(Store(settings)) as store:

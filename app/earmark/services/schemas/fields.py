@@ -49,10 +49,8 @@ def _addressable(text: str) -> str:
 
 
 def _small(metadata: dict[str, Any]) -> dict[str, Any]:
-    if (
-        len(json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode())
-        > _MAX_METADATA_BYTES
-    ):
+    content = json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode()
+    if len(content) > _MAX_METADATA_BYTES:
         raise ValueError(f"must be at most {_MAX_METADATA_BYTES} bytes of JSON")
     return metadata
 

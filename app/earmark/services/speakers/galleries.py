@@ -32,10 +32,8 @@ class Galleries:
 
     def update(self, name: str, **changes: Any) -> Gallery:
         """Changes: `false_accept_rate`."""
-        name, values = (
-            check_name(name),
-            check(GalleryChanges, changes).model_dump(exclude_unset=True),
-        )
+        name = check_name(name)
+        values = check(GalleryChanges, changes).model_dump(exclude_unset=True)
         with self._database.write() as connection:
             update_row(connection, tables.galleries, require_gallery(connection, name).id, **values)
             return _get(connection, name)

@@ -33,9 +33,8 @@ class Matching:
         def extract(_: Source, audio: Audio) -> tuple[Utterance, list[Notice]]:
             utterance = model.extract(audio.samples, MIN_PROBE_S)
             require_one_speaker(audio, model)
-            return utterance, loss_notices(audio.warnings) + quality_notices(
-                audio.samples, utterance
-            )
+            notices = loss_notices(audio.warnings) + quality_notices(audio.samples, utterance)
+            return utterance, notices
 
         heard = decode_each([first, second], fields.selection, self._settings, extract)
         # The longer one stands as the enrolment, whichever came first.

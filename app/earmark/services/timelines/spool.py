@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.errors import UnavailableError
-from earmark.services.store import Store, storage_error
+from earmark.services.store import Store, os_errors_as_ours
 
 _RECOUNT_EVERY_BYTES = 1 << 20
 _ORPHAN_AFTER_S = 120
@@ -29,11 +29,10 @@ class Spool:
         name = uuid.uuid4().hex
         file = None
         try:
-            self.require_room(expected_bytes)
-            with SpoolFile(self, name) as file:
-                yield file
-        except OSError as error:
-            raise storage_error(error) from error
+            with os_errors_as_ours():
+                self.require_room(expected_bytes)
+                with SpoolFile(self, name) as file:
+                    yield file
         finally:
             if not (file and file.kept):
                 self.remove(name)

@@ -103,6 +103,5 @@ class ClassMixtures:
         if self.ubm and self.points:
             return top_c_log_likelihoods(frames, self.ubm, self.points, self.top_c)
         density, width = self._stacked
-        return exponentiate(density.log_joint(frames).reshape(-1, width))[1].reshape(
-            len(frames), -1
-        )
+        _, log_likelihoods = exponentiate(density.log_joint(frames).reshape(-1, width))
+        return log_likelihoods.reshape(len(frames), -1)

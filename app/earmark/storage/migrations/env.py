@@ -1,4 +1,4 @@
-"""Run by Alembic, inside the write transaction that `Database.migrate` holds."""
+"""Run by Alembic, inside the write transaction that `schema.migrate` holds."""
 
 from alembic import context
 

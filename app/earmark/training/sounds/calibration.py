@@ -48,11 +48,7 @@ def fit_novelty(
     # Each class is repeated or thinned to the share that it is expected to have.
     rows = np.concatenate(
         [
-            members[
-                np.linspace(0, len(members) - 1, 1 + int(2 * len(truths) * prior))
-                .round()
-                .astype(int)
-            ]
+            _evenly(members, 1 + int(2 * len(truths) * prior))
             for k, prior in enumerate(priors)
             if len(members := np.flatnonzero(truths == k))
         ]
@@ -76,6 +72,10 @@ def fit_novelty(
         towards=np.pad(towards, (0, n_classes + 1)) / deviations,
     )
     return Novelty(list(usual), weights[: len(usual)], weights[len(usual) : -1] + weights[-1])
+
+
+def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, count).round().astype(int)]
 
 
 def guess_novelty(discriminant: Discriminant, priors: Floats) -> Novelty:
