@@ -76,7 +76,7 @@ def detector(
     speech: o.Labelled,
     out: Annotated[Path, Option(dir_okay=False, help="The ONNX file to write.")],
     noise: Noises = None,
-    minutes: Annotated[float, Option(min=0.01, help="How long to train.")] = 9,
+    minutes: Annotated[float, Option(min=0.01, help="How long to train.")] = 20,
     seed: Seed = 0,
 ) -> None:
     """Train the network that finds speech, from clean speech and from sounds that are not."""

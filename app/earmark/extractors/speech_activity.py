@@ -85,3 +85,15 @@ def moving_average(values: np.ndarray, width: int) -> Floats:
 def widened(flags: np.ndarray, n_frames: int) -> np.ndarray:
     """Each run of true flags grows by so many on both sides."""
     return moving_average(flags, 2 * n_frames + 1) > 0
+
+
+def bridged(flags: np.ndarray, n_frames: int) -> np.ndarray:
+    """Gaps of up to so many false flags are filled."""
+    return ~widened(~widened(flags, n_frames // 2), n_frames // 2)
+
+
+def hysteresis(values: Floats, onset: float, offset: float) -> np.ndarray:
+    """The runs above `offset` that somewhere reach `onset`."""
+    likely = values > offset
+    stretches = np.cumsum(~likely)
+    return np.asarray(likely & (np.bincount(stretches, values > onset) > 0)[stretches])

@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.audio import Floats
 from earmark.extractors.onnx_session import open_session
-from earmark.extractors.speech_activity import Activity, LevelDetector, moving_average
+from earmark.extractors.speech_activity import Activity, LevelDetector, hysteresis, moving_average
 from earmark.features.spectrum import mel_filters
 
 N_BANDS = 64
@@ -69,10 +69,7 @@ class NeuralDetector:
 
     def talking(self, chances: Floats) -> np.ndarray:
         """Boolean, from the chances of speech."""
-        likely = chances > self.offset
-        stretches = np.cumsum(~likely)
-        sure = np.bincount(stretches, chances > self.onset) > 0
-        return np.asarray(likely & sure[stretches])
+        return hysteresis(chances, self.onset, self.offset)
 
     def detect(self, power: Floats) -> Activity:
         return self.level.detect(power, self.talking(self.chances(power).speech))

@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.audio import Floats
 from earmark.extractors.speech import Speech
-from earmark.extractors.speech_activity import Activity, speech_energy, widened
+from earmark.extractors.speech_activity import Activity, bridged, hysteresis, speech_energy, widened
 from earmark.extractors.speech_network import builtin_detector
 from earmark.features.cepstra import cepstra
 from earmark.features.spectrum import FRAMES_PER_SECOND, HOP_SAMPLES
@@ -33,7 +33,8 @@ _SHORTEST_FRAMES, _LONGEST_FRAMES = 70, 200  # Of the pieces of longer talk.
 _FEWEST_FRAMES, _FEWEST_EMBEDDED_FRAMES = 15, 50
 _PAUSE_FRAMES, _NOISE_SHARE = 15, 0.05
 _FAINT_BY_DB, _CLEAR_BY_DB = 20, 25
-_OVERLAP_ONSET, _OVERLAP_OFFSET, _USUAL_OVERLAP_ODDS = 27, 10, (0.02, 0.15)
+_OVERLAP_ONSET, _OVERLAP_OFFSET, _USUAL_OVERLAP_ODDS = 50, 15, (0.02, 0.3)
+_OVERLAP_PAUSE_FRAMES = 100
 
 
 class Overlap(NamedTuple):
@@ -85,8 +86,9 @@ def _overlaps(chances: Floats, talking: np.ndarray) -> list[list[int]]:
         return []
     odds = chances / (1.001 - chances)
     odds /= np.clip(np.quantile(odds[talking], 0.3), *_USUAL_OVERLAP_ODDS)
-    runs = _runs(talking & (odds > _OVERLAP_OFFSET))
-    return [[first, last] for first, last in runs if odds[first:last].max() > _OVERLAP_ONSET]
+    heard = hysteresis(odds * talking, _OVERLAP_ONSET, _OVERLAP_OFFSET)
+    # Two who talk at once are heard so only while neither draws breath.
+    return _runs(bridged(heard, _OVERLAP_PAUSE_FRAMES))
 
 
 def _runs(flags: np.ndarray) -> list[list[int]]:

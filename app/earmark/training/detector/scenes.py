@@ -8,7 +8,7 @@ import soxr
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.errors import InvalidInputError
-from earmark.extractors.speech_activity import LevelDetector, widened
+from earmark.extractors.speech_activity import LevelDetector, bridged, widened
 from earmark.extractors.speech_network import detector_features
 from earmark.features.band import in_band
 from earmark.features.spectrum import (
@@ -33,7 +33,7 @@ from earmark.training.voices import shift_pitch, whisper
 # Strict, so that breaths and clicks are not labelled as speech.
 _LABELLER = LevelDetector(below_speech_db=27, above_noise_db=12)
 _CLEAN_ABOVE_DB = 28
-_HALF_PAUSE_FRAMES, _HALF_CLICK_FRAMES = 14, 3
+_PAUSE_FRAMES, _CLICK_FRAMES = 28, 6
 _N_SYNTHETIC = 400
 _TALKER_SHARES = 0.17, 0.33, 0.42, 0.08
 
@@ -50,9 +50,8 @@ def clean_talk(recordings: Iterable[Floats]) -> list[Talk]:
     found = []
     for samples in recordings:
         activity = _LABELLER.detect(power_spectrogram(samples))
-        lasting = widened(~widened(~activity.speech, _HALF_CLICK_FRAMES), _HALF_CLICK_FRAMES)
-        talking = ~widened(~widened(lasting, _HALF_PAUSE_FRAMES), _HALF_PAUSE_FRAMES)
-        talking = widened(talking, 2)
+        lasting = ~bridged(~activity.speech, _CLICK_FRAMES)
+        talking = widened(bridged(lasting, _PAUSE_FRAMES), 2)
         if activity.range_db > _CLEAN_ABOVE_DB and talking.any():
             samples = samples[: len(talking) * HOP_SAMPLES]
             found.append(Talk(samples / samples[talking.repeat(HOP_SAMPLES)].std(), talking))
