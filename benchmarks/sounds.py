@@ -110,6 +110,8 @@ def recipe_folds(model, validation, examples):
     for label in model.labels:  # Training would deal folds of its own, which these would overlap.
         folds = {example.fold for example in examples if example.label == label}
         assert len(folds) > 1, f"{label} lies in one fold, so its held-out figures would leak."
+    placed = {(example.source, example.fold) for example in examples}
+    assert len(placed) == len(dict(placed)), "A source lies in several folds, which would leak."
     for number, fold in enumerate(sorted({example.fold for example in examples})):
         back_ends = {band: each[number] for band, each in validation.by_fold.items()}
         yield replace(model, back_ends=back_ends), [e for e in examples if e.fold == fold]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 from typing import get_args
 
@@ -198,6 +199,15 @@ def test_silence_can_be_a_class():
     model, _ = train([example("beep", 0), prepare_example("0", "quiet", "0", hiss(2, 1e-4))])
     assert model.labels[model.classify(silence(1)).posteriors.argmax()] == "quiet"
     assert model.labels[model.classify(sound("beep", 9)).posteriors.argmax()] == "beep"
+
+
+def test_given_folds_that_split_a_source_earn_no_accuracy():
+    cuts = [
+        replace(example(label, seed, source=label), fold=str(seed))
+        for label in ("beep", "wind")
+        for seed in range(2)
+    ]
+    assert train(cuts)[1].accuracy is None
 
 
 def test_a_source_stays_in_one_fold_and_a_lone_one_is_always_trained_on():

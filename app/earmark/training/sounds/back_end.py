@@ -106,11 +106,13 @@ def fit_back_end(
 
 
 def _folds(clips: Sequence[TrainingClip]) -> np.ndarray:
-    """The corpus's own, if no class lies in just one of them."""
+    """The corpus's own, if no class lies in just one of them, and no source in several."""
     given = given_folds(clips, N_FOLDS)
     if given is not None:
-        pairs = set(zip((clip.label for clip in clips), given, strict=True))
-        if min(Counter(label for label, _ in pairs).values()) > 1:
+        placed = list(zip(clips, given, strict=True))
+        by_class = Counter(label for label, _ in {(clip.label, fold) for clip, fold in placed})
+        by_source = Counter(source for source, _ in {(clip.source, fold) for clip, fold in placed})
+        if min(by_class.values()) > 1 and max(by_source.values()) == 1:
             return given
     return source_folds(clips, N_FOLDS)
 
