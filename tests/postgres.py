@@ -35,8 +35,8 @@ class Postgres:
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "-D", "data", "-m", "fast")
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "-D", "data", "-m", mode)
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
@@ -46,5 +46,5 @@ class Postgres:
         return f"{server}/{name}"
 
     def close(self):
-        self.stop()
+        self.stop("immediate")  # Without writing out what is about to be deleted.
         shutil.rmtree(self.folder)
