@@ -1,7 +1,8 @@
 """Which groups of windows are one person, by the recogniser's llr and by their cosine.
 
 The llr knows a voice on another day, but models differ in how sure they get. The cosine draws on
-all of a group's speech. An enrolment is a third witness, and often the longest.
+all of a group's speech. An enrolment is a third witness, and often the longest. Windows with no
+pause between them are a fourth.
 """
 
 import math
@@ -19,8 +20,12 @@ from earmark.timeline.channels import MIXED
 from earmark.timeline.clustering import Groups
 from earmark.timeline.space import Space
 
-# Log odds of one person, fitted on simulated conversations. Little speech looks unlike any.
-_BIAS, _PER_LLR, _PER_COSINE, _PER_NOISE = -5.3, 0.7, 5, 4.6
+# Log odds of one person, fitted on simulated conversations.
+_BIAS, _PER_LLR, _PER_COSINE, _PER_TOUCH = -5.2, 0.9, 6.4, 3
+_PER_NOISE = 6.2  # Little speech looks unlike any.
+_PER_RANGE_DB, _MOST_RANGE_DB = -0.05, 40  # So does noisy speech.
+_PER_SHARE_IN_COMMON = -6  # What all of a recording's windows share says nothing of the voice.
+_TOUCHING_S = 0.4
 _SUREST_LLR, _OTHER_CHANNEL_COST = 5, 6
 _MOST_COMPARED = 4
 # The longer a recording, the more odd scraps it has, so the more a new voice must say.
@@ -46,13 +51,17 @@ class _Voice:
     channel: int
     posteriors: Posteriors
 
-    def log_odds(self, other: "_Voice", cosine: float) -> float:
-        noise = np.sqrt(1 / self.size + 1 / other.size)
-        llr = min(self.first.llr(other.first.utterance), _SUREST_LLR)
-        odds = _PER_LLR * llr + _PER_COSINE * cosine
-        odds += np.log(_agreement(self.posteriors, other.posteriors))
+    def log_odds(self, other: "_Voice") -> float:
+        """The part that needs nothing but the two."""
+        utterances = self.first.utterance, other.first.utterance
         apart = other.channel != self.channel and MIXED not in (other.channel, self.channel)
-        return float(_BIAS + odds + _PER_NOISE * noise - _OTHER_CHANNEL_COST * apart)
+        return float(
+            _PER_LLR * min(self.first.llr(other.first.utterance), _SUREST_LLR)
+            + _PER_NOISE * np.sqrt(1 / self.size + 1 / other.size)
+            + _PER_RANGE_DB * min(_MOST_RANGE_DB, *(each.range_db for each in utterances))
+            + np.log(_agreement(self.posteriors, other.posteriors))
+            - _OTHER_CHANNEL_COST * apart
+        )
 
 
 def linked(
@@ -71,7 +80,9 @@ def linked(
     refused: Groups = []
     directions = np.empty((0, space.points.shape[1]), np.float32)
     least = _LEAST_WORTH + _LEAST_SHARE * np.sqrt(total := space.worth.sum())
-    channels_heard = set[int]()
+    channels_heard, owners = set[int](), np.full(len(windows), -1)
+    in_common = np.square(space.centre(np.arange(len(windows)))).mean()
+    bias = _BIAS + _PER_SHARE_IN_COMMON * in_common / np.square(space.points).mean()
     for group in groups:
         size, channel = space.worth[group].sum(), _channel_of(windows[group])
         if size < least and channel in channels_heard:
@@ -86,10 +97,13 @@ def linked(
         new = _Voice([group], Reference(utterance), size, channel, recognise(utterance))
         cosines = directions @ direction
         nearest = np.argsort(-cosines)[:_MOST_COMPARED]
-        odds = [voices[number].log_odds(new, cosines[number]) for number in nearest]
-        if odds and max(odds) > -_SCRAP_COST * max(0, np.log(_SCRAP_SHARE * total / size)):
-            voices[nearest[np.argmax(odds)]].groups.append(group)
+        odds = bias + _PER_COSINE * cosines + _PER_TOUCH * _touches(group, owners, windows)
+        odds = odds[nearest] + [voices[number].log_odds(new) for number in nearest]
+        if odds.max(initial=-np.inf) > -_SCRAP_COST * max(0, np.log(_SCRAP_SHARE * total / size)):
+            owners[group] = number = nearest[odds.argmax()]
+            voices[number].groups.append(group)
         else:
+            owners[group] = len(voices)
             voices.append(new)
             directions = np.vstack([directions, direction])
     others = [
@@ -98,6 +112,14 @@ def linked(
         if (directions @ unit_rows(space.centre(group))).max(initial=-1) < _NO_VOICE_BELOW
     ]
     return [np.sort(np.concatenate(voice.groups)) for voice in voices], others
+
+
+def _touches(group: np.ndarray, owners: np.ndarray, windows: np.ndarray) -> Floats:
+    """For each voice, how many of its windows follow or precede the group's without a pause."""
+    inside = np.isin(np.arange(len(windows)), group)
+    touching = np.abs(windows["start_s"][1:] - windows["end_s"][:-1]) < _TOUCHING_S
+    beside = np.append(owners[1:][touching & inside[:-1]], owners[:-1][touching & inside[1:]])
+    return np.bincount(beside[beside >= 0], minlength=owners.max() + 1) / (len(group) + 1)
 
 
 def _agreement(first: Posteriors, second: Posteriors) -> float:
