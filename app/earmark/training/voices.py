@@ -1,4 +1,4 @@
-"""The same person, speaking differently: in a whisper, or at another pitch."""
+"""The same person, speaking differently: in a whisper, at another pitch, or word by word."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,8 @@ from earmark.audio import SAMPLE_RATE_HZ, Floats
 from earmark.features.cepstra import cosine_basis
 
 _FRAME, _HOP = 512, 256
+_SHORTEST_WORD_HOPS, _WORD_GAP = 22, round(0.3 * SAMPLE_RATE_HZ)
+_WORD_ENVELOPE = (0, 0.08, 0.7, 1), (0, 1, 1, 0)
 _WINDOW = np.sin(np.pi * np.arange(_FRAME) / _FRAME).astype(np.float32)
 _FREQUENCIES_HZ = fft.rfftfreq(_FRAME, 1 / SAMPLE_RATE_HZ).astype(np.float32)
 _ENVELOPE_CEPSTRA = 30  # Too few to follow the harmonics of any pitch under 500 Hz.
@@ -41,6 +43,21 @@ def shift_pitch(samples: Floats, ratio: float) -> Floats:
 
     faster = soxr.resample(samples, SAMPLE_RATE_HZ * ratio, SAMPLE_RATE_HZ)
     return _filtered(faster, with_formants_restored)
+
+
+def word_by_word(samples: Floats, rng: np.random.Generator) -> Floats:
+    """Cut at quiet moments, with silence between, as commands are. What overruns is lost."""
+    levels = np.square(samples[: len(samples) // _HOP * _HOP]).reshape(-1, _HOP).sum(axis=1)
+    words, start = np.zeros(2 * len(samples) + _WORD_GAP, np.float32), 0
+    place = int(rng.integers(_WORD_GAP // 2))
+    while place < len(samples) and start + _SHORTEST_WORD_HOPS < len(levels):
+        earliest = start + _SHORTEST_WORD_HOPS
+        end = earliest + int(levels[earliest : earliest + _SHORTEST_WORD_HOPS].argmin())
+        word = samples[start * _HOP : end * _HOP]
+        times = np.linspace(0, 1, len(word))
+        words[place : place + len(word)] = word * np.interp(times, *_WORD_ENVELOPE) ** 2
+        place, start = place + len(word) + int(rng.integers(_WORD_GAP // 2, _WORD_GAP)), end
+    return words[: len(samples)]
 
 
 def _log_envelope(spectra: np.ndarray) -> Floats:
