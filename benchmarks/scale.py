@@ -81,7 +81,7 @@ def agreement(service, speakers, rng):
         audio = wav(samples)
         with suppress(UnusableAudioError):
             short = [service.identify(audio, gallery="crowd", closed_set=c) for c in (False, True)]
-            full = service._recognition.score_gallery(decode(audio), "crowd", [], CROWD)[2]
+            full = service._recognition.score_audio(decode(audio), "crowd", [], CROWD)[2]
             best = full.ranking[0]
             name = full.members[best].name
             named = full.llrs[best] >= full.threshold(None, IDENTIFY_RATE)

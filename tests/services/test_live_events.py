@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from earmark import Earmark
+from earmark.speakers.extractor import VOICE_LENIENCE, Extractor
 from tests.signals import RATE, clip, enrolment, hiss, silence, sound, wav
 
 
@@ -151,3 +152,11 @@ def test_a_running_stream_takes_up_a_retrained_classifier(enrolled, unique):
     last = session.end()[-1]
     assert (last.state, last.label) == ("end", "beep")
     assert last.seconds == pytest.approx(15, abs=0.4)
+
+
+def test_a_sound_that_might_be_a_voice_is_scored_if_sent_but_is_no_guest(enrolled, monkeypatch):
+    monkeypatch.setattr(Extractor, "voice_odds", lambda *_: VOICE_LENIENCE / 2)
+    samples = room(1, clip("stranger"), 1)
+    assert enrolled.identify(wav(samples)).candidates
+    assert not speakers(heard(enrolled, samples))
+    assert not enrolled.timeline(wav(samples)).speakers

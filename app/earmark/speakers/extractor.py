@@ -16,6 +16,10 @@ from earmark.features.vectors import unit_rows
 Embedder = OnnxEmbedder
 """For another kind, make this a union."""
 
+VOICE_LENIENCE = 3
+"""In nats. Turning a speaker away is worse than scoring a noise, which names nobody. But in a
+stream or a timeline, that noise would be told as a guest."""
+
 NO_EMBEDDING, NO_STATISTICS = np.empty(0, np.float32), np.empty((0, 1), np.float32)
 
 
@@ -42,7 +46,7 @@ class Extractor:
     ubms: dict[Band, Ubm] | None
     narrow_below_db: float = NARROW_BELOW_DB
     voice_gates: dict[Band, Floats] = field(default_factory=dict)
-    """Weights of `voice_features`: the log-likelihood ratio of a voice against any other sound."""
+    """Weights of `voice_features`: the log odds that what was sent as a voice is one."""
 
     def find_speech(self, samples: Floats, or_all_under_s: float = 0) -> Speech:
         return Speech.find(excerpt(samples), self.detector, self.narrow_below_db, or_all_under_s)
@@ -55,5 +59,5 @@ class Extractor:
             statistics = self.ubms[band].statistics(in_band(speech.power, band), speech.spoken)
         return Extract(speech.activity.seconds, speech.activity.range_db, embedding, statistics)
 
-    def is_voice(self, extract: Extract, band: Band) -> bool:
-        return bool(extract.voice_features @ self.voice_gates[band] >= 0)
+    def voice_odds(self, extract: Extract, band: Band) -> float:
+        return float(extract.voice_features @ self.voice_gates[band])

@@ -1,6 +1,6 @@
 """The speaker paper's three models, iterated to convergence with the UBM as the prior.
 
-Equation numbers are that paper's. Serving adapts in one pass instead; see `adaptation`.
+Equation numbers are that paper's. Serving adapts in one pass instead; see `gmm`.
 """
 
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ from earmark.features.band import BANDS, Band
 from earmark.mixtures.statistics import chunks
 from earmark.speakers.back_end import BackEnd, Scores
 from earmark.speakers.decision import Correction, FittedPolicy
-from earmark.speakers.extractor import Extractor
+from earmark.speakers.extractor import VOICE_LENIENCE, Extractor
 from earmark.speakers.lift import LiftRule
 from earmark.speakers.voiceprint import Summaries, UtteranceStats, from_bfloat16, to_bfloat16
 
@@ -68,15 +68,15 @@ class SpeakerModel:
     enough_wide_s: float = 10
     """Less wide-band speech than this is worth less than three times as much by telephone."""
 
-    def extract(self, samples: Floats, least_s: float) -> Utterance:
-        """Refuses anything but enough of a voice."""
+    def extract(self, samples: Floats, least_s: float, *, overheard: bool = False) -> Utterance:
+        """Refuses anything but enough of a voice. What is `overheard` was not sent as one."""
         speech = self.extractor.find_speech(samples)
         if (seconds := speech.activity.seconds) < least_s:
             raise UnusableAudioError(
                 "too_short", f"There is {seconds:.2f} s of speech. Send at least {least_s:g} s."
             )
         band, extract = speech.band, self.extractor.extract(speech, speech.band)
-        if not self.extractor.is_voice(extract, band):
+        if self.extractor.voice_odds(extract, band) < VOICE_LENIENCE * overheard:
             raise no_speech("It sounds like music or noise")
         return Utterance(self, band, speech, {band: self.back_ends[band].stats_of(extract)})
 

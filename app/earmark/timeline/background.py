@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from earmark.audio import SAMPLE_RATE_HZ, Floats
+from earmark.features.vectors import quantile
 
 STEPS_PER_S = 20
 STEP_SAMPLES = SAMPLE_RATE_HZ // STEPS_PER_S
@@ -73,16 +74,11 @@ class RunningBackground:
         if len(calm) < least_steps:
             return None
         # What has filled most of the last seconds is background, though it began as events.
-        lasting = _quantile(self._levels[-_RECENT_STEPS:], 0.35)
-        ceiling = np.maximum(_quantile(calm, 0.9), lasting)
+        lasting = quantile(self._levels[-_RECENT_STEPS:], 0.35)
+        ceiling = np.maximum(quantile(calm, 0.9), lasting)
         energy = max(calm.sum() / len(calm), lasting.sum()) + _QUIETEST
         return Usual(ceiling + _LEAST_SHARE * ceiling.sum() + _QUIETEST, float(energy))
 
     def _rows(self, first: int, last: int) -> slice:
         forgotten = self.n_steps - len(self._owners)
         return slice(max(0, first - forgotten), max(0, last - forgotten))
-
-
-def _quantile(rows: Floats, share: float) -> Floats:
-    rank = int(share * len(rows))
-    return np.asarray(np.partition(rows, rank, axis=0)[rank])

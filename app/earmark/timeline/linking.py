@@ -88,7 +88,7 @@ def linked(
         if size < least and channel in channels_heard:
             continue
         try:
-            utterance = model.extract(audio_of(group), MIN_PROBE_S)
+            utterance = model.extract(audio_of(group), MIN_PROBE_S, overheard=True)
         except UnusableAudioError:
             refused.append(group)
             continue

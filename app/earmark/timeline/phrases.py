@@ -14,6 +14,7 @@ from earmark.features.spectrum import (
     HOP_SAMPLES,
     power_spectrogram,
 )
+from earmark.features.vectors import quantile
 
 _VOICE_BAND = np.array([1, 2, 0, -2, -1], np.float32)  # A filter that leaves out hum and hiss.
 _ABOVE_NOISE, _LEAST_OF_SPEECH, _MOST_OF_SPEECH = 3, 0.01, 0.1  # Where a pause begins, in energy.
@@ -115,12 +116,12 @@ class PhraseDetector:
             self._arrived = []
         n_seen = max(_LEAST_SEEN, now - self._looked + _SEEN_AGAIN)
         remembered, n_revised = self._energy[:now][-_KEPT:], n_seen - _CONTEXT
-        energy, noise = remembered[-n_seen:], _quantile(remembered, 0.1)
+        energy, noise = remembered[-n_seen:], float(quantile(remembered, 0.1))
         still = energy[-n_revised:].max() <= _STILL_BELOW * noise
         talking = np.zeros(len(energy), bool) if still else self._talking(now - len(energy), now)
         self._quiet_below = _ABOVE_NOISE * noise
         if talking.any():
-            level = _quantile(energy[talking], 0.8)
+            level = float(quantile(energy[talking], 0.8))
             least, most = _LEAST_OF_SPEECH * level, _MOST_OF_SPEECH * level
             self._quiet_below = min(max(self._quiet_below, least), most)
         loud = energy > self._quiet_below
@@ -161,8 +162,3 @@ class PhraseDetector:
         self._analysed -= n_frames
         if self._lull_at is not None:
             self._lull_at -= n_frames
-
-
-def _quantile(values: Floats, share: float) -> float:
-    rank = int(share * len(values))
-    return float(np.partition(values, rank)[rank])

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 import onnx.parser
-import onnxruntime
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from earmark.audio import Floats
+from earmark.extractors.onnx_session import open_session
 from earmark.mixtures.statistics import Density, Statistics, chunks
 
 _BEAM = 8  # Components this many nats behind the best hold about 0.04% of a frame, all together.
@@ -70,10 +70,7 @@ def accumulate_pruned(frames: Floats, density: Density) -> Statistics:
 
 @cache
 def _session() -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    graph = onnx.parser.parse_model(_PRODUCT).SerializeToString()
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return open_session(onnx.parser.parse_model(_PRODUCT).SerializeToString())
 
 
 def _tables(density: Density) -> _Tables:

@@ -46,7 +46,7 @@ class Recognition:
     def identify_decoded(self, audio: Audio, fields: IdentifyFields) -> Identification:
         # A closed set names even a poor match, which the embedding may rank much lower.
         n_best = max(fields.top_k, _CLOSED_SET_BEST) if fields.closed_set else fields.top_k
-        model_id, utterance, comparison = self.score_gallery(
+        model_id, utterance, comparison = self.score_audio(
             audio, fields.gallery, fields.among, n_best
         )
         posteriors, unknown = comparison.posteriors(closed_set=fields.closed_set)
@@ -91,7 +91,7 @@ class Recognition:
         """
         fields = check(VerifyFields, {"speaker": speaker, **options})
         clip = self._decode(audio, fields)
-        model_id, utterance, comparison = self.score_gallery(clip, fields.gallery, [fields.speaker])
+        model_id, utterance, comparison = self.score_audio(clip, fields.gallery, [fields.speaker])
         require_one_speaker(clip, utterance.model)
         llr, threshold = (
             comparison.llrs[0],
@@ -114,27 +114,15 @@ class Recognition:
     def speaker_ids(self, gallery: str, names: Sequence[str]) -> list[int]:
         return [member.speaker_id for member in self._rosters.members(gallery, names)]
 
-    def score_gallery(
-        self,
-        audio: Audio,
-        gallery: str,
-        among: Sequence[str],
-        n_best: int = 1,
-        *,
-        guarded: bool = True,
+    def score_audio(
+        self, audio: Audio, gallery: str, among: Sequence[str], n_best: int = 1
     ) -> tuple[str, Utterance, Comparison]:
         while True:
             model_id, model = self._rosters.model()
             utterance = model.extract(audio.samples, MIN_PROBE_S)
             try:
                 found = score_gallery(
-                    self._rosters,
-                    utterance,
-                    model_id,
-                    gallery,
-                    among=among,
-                    n_best=n_best,
-                    guarded=guarded,
+                    self._rosters, utterance, model_id, gallery, among=among, n_best=n_best
                 )
             except ModelChangedError:
                 continue

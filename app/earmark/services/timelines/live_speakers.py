@@ -155,7 +155,7 @@ class SpeakerEvents:
 
     def _hear(self, samples: Floats) -> Utterance | None:
         try:
-            return self._recognition.model.extract(samples, MIN_PROBE_S)
+            return self._recognition.model.extract(samples, MIN_PROBE_S, overheard=True)
         except UnusableAudioError:
             return None
 

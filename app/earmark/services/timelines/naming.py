@@ -43,7 +43,7 @@ def name_voices(
         if recognition:
             with suppress(UnusableAudioError):
                 audio = Audio(analysis.diarisation.speech_of(number, _JUDGED_BY_S))
-                waiting[number] = recognition.score_gallery(audio, fields.gallery, fields.among)[2]
+                waiting[number] = recognition.score_audio(audio, fields.gallery, fields.among)[2]
 
     def margin(number: int) -> float:
         found = waiting[number]

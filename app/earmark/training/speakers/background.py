@@ -10,7 +10,7 @@ from earmark.calibration import fit_llr
 from earmark.errors import InvalidInputError
 from earmark.features.band import Band
 from earmark.speakers.back_end import BackEnd
-from earmark.speakers.extractor import Extract
+from earmark.speakers.extractor import VOICE_LENIENCE, Extract
 from earmark.speakers.gmm import RELEVANCE, Adapter
 from earmark.speakers.plda import Plda
 from earmark.speakers.score_norm import SNormedPlda, ZtNormedGmm
@@ -26,7 +26,6 @@ _NEAREST_SHARE, _FEWEST_NEAREST = 0.015, 30
 _LEAST_SHRINKAGE = 0.5
 _LEAST_S = 1.5
 _VOICE_RIDGE = 2e-5
-_VOICE_LENIENCE = 3  # Turning a speaker away is worse than scoring a noise, which names nobody.
 
 
 def fit_back_end(
@@ -62,7 +61,7 @@ def fit_voice_gate(voices: Sequence[Cut], others: Sequence[Cut], band: Band) -> 
     found = [[c.extracts[band] for c in cuts if band in c.extracts] for cuts in (voices, others)]
     features = np.array([extract.voice_features for extracts in found for extract in extracts])
     weights = fit_llr(features, np.arange(len(features)) < len(found[0]), ridge=_VOICE_RIDGE)
-    weights[0] += _VOICE_LENIENCE
+    weights[0] += VOICE_LENIENCE
     return weights
 
 
