@@ -126,6 +126,10 @@ class Mosquitto(Peer):
     def values(self, topic):
         return list(map(json.loads, self.payloads(topic)))
 
+    def names(self, topic):
+        """Each name that a speaker's sensor has been given."""
+        return [told["state"] for told in self.values(topic) if told["state"] != "None"]
+
     def configs(self):
         latest = dict(list(self.messages))
         return {t: json.loads(p) for t, p in latest.items() if t.startswith("homeassistant/") and p}

@@ -28,8 +28,8 @@ def test_a_camera_and_the_broker_may_each_restart(enrolled, broker, tmp_path):
         arguments = [f"hall={camera.url}", f"porch={wrong}", "--mqtt", broker.url]
         store = ["--store", enrolled.settings.store]
         with Command(tmp_path).start("listen", *arguments, *store) as command:
-            wait_for(lambda: broker.values("earmark/hall/speaker"), 90)
-            assert broker.values("earmark/hall/speaker")[0]["state"] == "voice-a"
+            wait_for(lambda: broker.names("earmark/hall/speaker"), 90)
+            assert broker.names("earmark/hall/speaker")[0] == "voice-a"
             assert broker.payloads("earmark/hall/availability")[-1] == "online"
             wait_for(lambda: "porch: Server returned 401" in command.errors)
             broker.shows("earmark/porch/availability", "offline")

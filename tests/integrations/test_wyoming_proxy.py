@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 from contextlib import asynccontextmanager, suppress
 from functools import wraps
@@ -103,6 +104,7 @@ async def test_either_end_may_go_away_within_a_command(enrolled):
         assert await replies(client) == []
         await client.disconnect()
         async with AsyncTcpClient("127.0.0.1", port) as client:
+            await send(client, request(silence(10)))  # As Home Assistant does, before it knows.
             assert [event.data["code"] for event in await replies(client)] == [
                 "upstream_unreachable"
             ]
@@ -130,11 +132,11 @@ async def test_enrolling_through_the_satellite_outlasts_a_restart(store, broker,
             assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
             assert await text_of(front.port, clip("voice-a")) == ""
             broker.client.publish("earmark/voice/enroll/set", "Zoë/#")
-            broker.shows("earmark/voice/enroll", "Zoë/#")
+            broker.shows("earmark/voice/enroll", json.dumps({"name": "Zoë/#"}))
             parts = voice[: 5 * RATE], silence(1), voice[5 * RATE : 10 * RATE]
             assert [await text_of(front.port, part) for part in parts] == [TEXT, "", TEXT]
             assert [line["still_to_enroll"] for line in front.lines] == [None, 1, None, 0]
-            broker.shows("earmark/voice/enroll", "")
+            broker.shows("earmark/voice/enroll", '{"name": ""}')
 
             with suppress(ConnectionError):
                 async with AsyncTcpClient("127.0.0.1", front.port) as client:
@@ -143,6 +145,6 @@ async def test_enrolling_through_the_satellite_outlasts_a_restart(store, broker,
             broker.shows("earmark/voice/availability", "offline")  # Its last will.
             await start()
             assert await text_of(front.port, clip("voice-a")) == TEXT
-            wait_for(lambda: len(broker.values("earmark/voice/speaker")) == 5)
-    states = [told["state"] for told in broker.values("earmark/voice/speaker")]
+            wait_for(lambda: len(broker.names("earmark/voice/speaker")) == 5)
+    states = broker.names("earmark/voice/speaker")
     assert states == ["guest", "Zoë/#", "guest", "Zoë/#", "Zoë/#"]

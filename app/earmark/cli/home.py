@@ -122,7 +122,7 @@ def wyoming(
         commands.enroll_next(enroll or "")
         audiences: list[Any] = [_Lines(name).tell]
         if mqtt:
-            device = Assistant(mqtt, name, commands.enroll_next if enroll_over_mqtt else None)
+            device = Assistant(mqtt, name, commands if enroll_over_mqtt else None)
             audiences.insert(0, stack.enter_context(device).tell)
         proxy = Proxy(upstream, commands, audiences, name_in_transcript, drop_guests, patience)
 

@@ -44,6 +44,11 @@ class Commands:
             self._enrolling, self._n_left = name, self._n_enrolled if name else 0
             self._lapses_at = time.monotonic() + _ENROLMENT_LAPSES_S
 
+    @property
+    def enrolling(self) -> str:
+        """Whose the next command is, or nothing. It does not wait for an enrolment in progress."""
+        return self._enrolling if self._n_left and time.monotonic() < self._lapses_at else ""
+
     def judge(self, pcm: bytes, **pcm_format: Any) -> Answer:
         try:
             return self._enroll(pcm, pcm_format) or self._identify(pcm, pcm_format)
@@ -58,7 +63,7 @@ class Commands:
     def _enroll(self, pcm: bytes, pcm_format: dict[str, Any]) -> Answer | None:
         gallery = self._options.get("gallery", DEFAULT_GALLERY)
         with self._lock:
-            if not self._n_left or time.monotonic() > self._lapses_at:
+            if not self.enrolling:
                 return None
             try:
                 done = self._earmark.enroll(self._enrolling, pcm, gallery=gallery, **pcm_format)

@@ -4,20 +4,24 @@ import hashlib
 import json
 import logging
 import re
+import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Self
 
 from paho.mqtt.client import MQTTMessage
 
 from earmark import __version__
 from earmark.errors import EarmarkError
-from earmark.integrations.commands import GUEST, Answer
+from earmark.integrations.commands import GUEST, Answer, Commands
 from earmark.integrations.mqtt import Broker
 from earmark.services.schemas.results import LiveEvent
 
 _DISCOVERY = "homeassistant"
 _NO_STATE = "None"  # Home Assistant shows it as unknown.
+_NAME_LASTS_S = 60  # Long enough for a slow language model to carry out the command.
+_REFRESH_EVERY_S = 1
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +51,9 @@ class _Device:
             icon="mdi:account-voice",
         )
         self._announce("event", "event", "Event", event_types=event_types)
+        # Home Assistant shows its last state again when a device comes back, which sets off
+        # automations. So a name stays only while it is true, and each connection clears it.
+        self._broker.retain(f"{self._base}/speaker", json.dumps({"state": _NO_STATE}))
 
     def set_available(self, available: bool) -> None:
         self._broker.retain(f"{self._base}/availability", "online" if available else "offline")
@@ -118,37 +125,74 @@ class Room(_Device):
         return path
 
     def _count(self, path: str, count: int) -> None:
+        if path == "speech" and count <= 0 < self._going_on[path]:
+            self._publish("speaker", state=_NO_STATE)
         self._going_on[path] = max(0, count)
         self._broker.retain(f"{self._base}/{path}", "ON" if count > 0 else "OFF")
 
 
 class Assistant(_Device):
-    """Who gives the voice commands. With `enroll`, it has a text box that takes a name."""
+    """Who gives the voice commands. With `commands`, it has a text box that starts an enrolment."""
 
-    def __init__(self, broker: str, name: str, enroll: Callable[[str], None] | None) -> None:
+    def __init__(self, broker: str, name: str, commands: Commands | None) -> None:
         super().__init__(broker, name, ["speaker", "guest", "failed"])
-        if enroll:
+        self._commands = commands
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._named_at: float | None = None
+        self._in_box = ""
+        if commands:
             topic = f"{self._base}/enroll/set"
-            self._announce("text", "enroll", "Enroll", command_topic=topic, max=200)
-            self._broker.subscribe(topic, lambda message: self._take_name(message, enroll))
+            self._announce(
+                "text",
+                "enroll",
+                "Enroll",
+                command_topic=topic,
+                value_template="{{ value_json.name }}",
+                max=200,
+            )
+            self._broker.retain(f"{self._base}/enroll", json.dumps({"name": ""}))
+            self._broker.subscribe(topic, lambda message: self._take_name(message, commands))
         self.set_available(True)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._keep_fresh, daemon=True).start()
+        return super().__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        super().__exit__()
 
     def tell(self, answer: Answer) -> None:
         """Returns once the broker has it, so that an automation can read who is speaking."""
         kind = "failed" if answer.failed else "speaker" if answer.speaker else "guest"
         state = _NO_STATE if answer.failed else answer.speaker or GUEST
-        self._publish("speaker", state=state, **answer.model_dump())
+        with self._lock:
+            self._named_at = time.monotonic()
+            self._publish("speaker", state=state, **answer.model_dump())
         self._publish("event", event_type=kind, **answer.model_dump())
-        if answer.still_to_enroll == 0:
-            self._broker.publish(f"{self._base}/enroll", "")
+        self._refresh()
         self._broker.confirm()
 
-    def _take_name(self, message: MQTTMessage, enroll: Callable[[str], None]) -> None:
+    def _keep_fresh(self) -> None:
+        while not self._closed.wait(_REFRESH_EVERY_S):
+            self._refresh()
+
+    def _refresh(self) -> None:
+        with self._lock:
+            if self._named_at is not None and time.monotonic() - self._named_at > _NAME_LASTS_S:
+                self._named_at = None
+                self._publish("speaker", state=_NO_STATE)
+            enrolling = self._commands.enrolling if self._commands else ""
+            # A name is said again and again, since it is not retained and either end may restart.
+            if enrolling or self._in_box:
+                self._in_box = enrolling
+                self._publish("enroll", name=enrolling)
+
+    def _take_name(self, message: MQTTMessage, commands: Commands) -> None:
         if message.retain:  # It would start again at every connection.
             return
         try:
-            enroll(name := message.payload.decode())
+            commands.enroll_next(message.payload.decode())
         except (EarmarkError, UnicodeDecodeError) as error:
             _log.warning("That name cannot be enrolled: %s", error)
-        else:
-            self._broker.publish(f"{self._base}/enroll", name)
+        self._refresh()

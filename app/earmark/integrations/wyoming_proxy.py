@@ -18,7 +18,7 @@ from earmark.integrations.addresses import split_address
 from earmark.integrations.commands import GUEST, Answer, Commands
 
 _DEFAULT_PORT = 10300
-_CONNECT_WITHIN_S = 5
+_CONNECT_WITHIN_S = _HANG_UP_WITHIN_S = 5
 _MOST_BYTES_JUDGED = 2 << 20  # A minute of what Home Assistant sends.
 # What the library raises when a peer goes away, or sends something that is no event.
 _BROKEN = (OSError, EOFError, KeyError, TypeError, AttributeError)
@@ -128,9 +128,7 @@ class _Connection:
         try:
             await asyncio.wait_for(self._upstream.connect(), _CONNECT_WITHIN_S)
         except OSError:
-            _log.warning(text := "The speech-to-text server cannot be reached.")
-            with suppress(OSError):
-                await async_write_event(Error(text, "upstream_unreachable").event(), self._writer)
+            await self._refuse()
             return
         pumps = [asyncio.create_task(pump) for pump in (self._requests(), self._replies())]
         try:
@@ -140,6 +138,16 @@ class _Connection:
                 pump.cancel()
             with suppress(OSError):
                 await self._upstream.disconnect()
+
+    async def _refuse(self) -> None:
+        _log.warning(text := "The speech-to-text server cannot be reached.")
+        with suppress(OSError):
+            await async_write_event(Error(text, "upstream_unreachable").event(), self._writer)
+            self._writer.write_eof()
+            # Closing on a client that still sends resets the connection, and the reason is lost.
+            async with asyncio.timeout(_HANG_UP_WITHIN_S):
+                while await self._reader.read(1 << 16):
+                    pass
 
     async def _requests(self) -> None:
         arriving: _Command | None = None
