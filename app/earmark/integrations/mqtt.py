@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -46,7 +47,8 @@ class Broker:
         client.on_socket_open = _send_at_once
         client.on_connect = self._connected
         client.on_disconnect = self._disconnected
-        client.on_connect_fail = lambda *_: self._note("cannot be reached")
+        # It is called while the error is being handled, and is not given it.
+        client.on_connect_fail = lambda *_: self._note(f"cannot be reached: {sys.exception()}")
         client.connect_async(
             parts.hostname or "", parts.port or _PORTS[parts.scheme], _KEEP_ALIVE_S
         )
