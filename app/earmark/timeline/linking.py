@@ -20,11 +20,12 @@ from earmark.timeline.channels import MIXED
 from earmark.timeline.clustering import Groups
 from earmark.timeline.space import Space
 
-# Log odds of one person, fitted on simulated conversations.
-_BIAS, _PER_LLR, _PER_COSINE, _PER_TOUCH = -5.2, 0.9, 6.4, 3
-_PER_NOISE = 6.2  # Little speech looks unlike any.
-_PER_RANGE_DB, _MOST_RANGE_DB = -0.05, 40  # So does noisy speech.
-_PER_SHARE_IN_COMMON = -6  # What all of a recording's windows share says nothing of the voice.
+# Log odds of one person, fitted on simulated conversations. The bias leans towards two, since a
+# stranger who is linked to a member gets their name.
+_BIAS, _PER_LLR, _PER_COSINE, _PER_TOUCH = -5.3, 1, 4.8, 3.3
+_PER_NOISE = 5.8  # Little speech looks unlike any.
+_PER_RANGE_DB, _MOST_RANGE_DB = -0.04, 40  # So does noisy speech.
+_PER_SHARE_IN_COMMON = -4.6  # What all of a recording's windows share says nothing of the voice.
 _TOUCHING_S = 0.4
 _SUREST_LLR, _OTHER_CHANNEL_COST = 5, 6
 _MOST_COMPARED = 4

@@ -1,8 +1,9 @@
 """Train the embedding network to tell speakers apart, within a budget of minutes."""
 
+import copy
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,6 +82,13 @@ def _start_from(
     network.train()
 
 
+def _move_halfway(network: Network, earlier: Mapping[str, Tensor]) -> None:
+    """Between where a short run began and where it ended, a network does better than at either."""
+    for name, values in network.state_dict().items():
+        if values.is_floating_point():
+            values.lerp_(earlier[name], 0.5)
+
+
 def train_embedder(
     corpus: Corpus,
     noises: Sequence[Sequence[Floats]],
@@ -117,6 +125,8 @@ def train_embedder(
     )
     optimiser = Optimiser([*learning, loss_of.centres], config.weight_decay)
     parts = {"network": network, "average": average, "loss": loss_of, "adam": optimiser.adam}
+    if start:
+        parts["start"] = copy.deepcopy(network)
     spent_s = 0.0
     if checkpoint.exists():
         state = torch.load(checkpoint)
@@ -149,4 +159,6 @@ def train_embedder(
                 partial.replace(checkpoint)
                 saved_s = spent_s
     assert isinstance(average.module, Network)
+    if start:
+        _move_halfway(average.module, parts["start"].state_dict())
     return average.module.eval(), draw(n_typical, 300)[0]
