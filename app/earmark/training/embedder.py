@@ -83,7 +83,7 @@ def _start_from(
 
 
 def _move_halfway(network: Network, earlier: Mapping[str, Tensor]) -> None:
-    """Between where a short run began and where it ended, a network does better than at either."""
+    """A short run forgets as well as learns, and the mean of its two ends keeps some of both."""
     for name, values in network.state_dict().items():
         if values.is_floating_point():
             values.lerp_(earlier[name], 0.5)
